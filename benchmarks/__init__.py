@@ -1,0 +1,1 @@
+"""Whole-process timings of logreg against the fastest peers: python -m benchmarks."""
