@@ -1,0 +1,35 @@
+# The textbook's horse colic experiment: book-sgd1 for 500 passes, on zeros left as they are.
+data: ../datasets/horseColicTraining.txt
+test: ../datasets/horseColicTest.txt
+names:
+  - surgery
+  - age
+  - rectal_temperature
+  - pulse
+  - respiratory_rate
+  - extremity_temperature
+  - peripheral_pulse
+  - mucous_membranes
+  - capillary_refill_time
+  - pain
+  - peristalsis
+  - abdominal_distension
+  - nasogastric_tube
+  - nasogastric_reflux
+  - nasogastric_reflux_ph
+  - rectal_exam_feces
+  - abdomen
+  - packed_cell_volume
+  - total_protein
+  - abdominocentesis_appearance
+  - abdominocentesis_total_protein
+  - lived
+na: []
+intercept: false
+solver: sgd1
+step: 0.01
+iters: 500
+init: ones
+average: false
+scale: false
+l2: 0

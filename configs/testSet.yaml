@@ -1,0 +1,2 @@
+# 100 synthetic points in two overlapping classes.
+data: ../datasets/testSet.txt

@@ -1,0 +1,31 @@
+"""Logistic regression from a table: `train`, `load`, `multitest`, `inspect` and `Model`."""
+
+from typing import TYPE_CHECKING, Any
+
+from logreg_cli.errors import DataError, FitError, LogregError, LogregWarning, UsageError
+
+if TYPE_CHECKING:
+    from logreg_cli.api import Model, inspect, load, multitest, train
+
+__version__ = "0.1.0"
+__all__ = [
+    "DataError",
+    "FitError",
+    "LogregError",
+    "LogregWarning",
+    "Model",
+    "UsageError",
+    "inspect",
+    "load",
+    "multitest",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the API on first use, so that the command's --help does not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from logreg_cli import api
+
+    return getattr(api, name)

@@ -1,0 +1,46 @@
+"""The Python interface. Settings are the command's flags as keywords: `l2=0`, `scale=False`."""
+
+from typing import Any
+
+from logreg_cli.config import resolve
+from logreg_cli.fitting.multitest import run_multitest
+from logreg_cli.fitting.statistics import inspect
+from logreg_cli.fitting.training import run_training
+from logreg_cli.model import Model, warn
+from logreg_cli.model_file import read_model
+from logreg_cli.output import FilePath
+
+__all__ = ["Model", "inspect", "load", "multitest", "train"]
+
+
+def train(
+    data: Any = None,
+    labels: Any = None,
+    *,
+    config: FilePath | None = None,
+    resume: Model | FilePath | None = None,
+    **settings: Any,
+) -> Model:
+    """Fit a model to a path, a list of paths, a bundled name, a data frame or an array.
+
+    The label is the last column, unless `target` names another or `labels` holds it.
+    """
+    job = resolve("train", data if labels is None else (data, labels), config, settings)
+    earlier = resume if resume is None or isinstance(resume, Model) else load(resume)
+    model = run_training(job, earlier)
+    warn(model.training.warnings if model.training else [])
+    return model
+
+
+def load(path: FilePath) -> Model:
+    return Model(read_model(path))
+
+
+def multitest(
+    data: Any = None, labels: Any = None, *, config: FilePath | None = None, **settings: Any
+) -> dict[str, Any]:
+    """Repeated validation, keyed as in `logreg multitest --format json`."""
+    job = resolve("multitest", data if labels is None else (data, labels), config, settings)
+    result = run_multitest(job)
+    warn(result["warnings"])
+    return result

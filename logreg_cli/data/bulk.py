@@ -1,0 +1,120 @@
+"""Parsing a large piece of text with polars, where that is sure to read it as `records` would."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from logreg_cli.data.frames import frame_cells
+from logreg_cli.data.layout import Layout
+from logreg_cli.data.records import unquote
+from logreg_cli.data.rows import Cells, Plan, Text
+
+_NEWLINE, _QUOTE = ord("\n"), ord('"')
+
+
+def read_bulk(
+    data: bytes, layout: Layout, positions: Mapping[str, int], plan: Plan
+) -> Cells | None:
+    """The cells, or None if some line needs a closer look."""
+    data = _tidy(data, layout.delimiter)
+    raw = np.frombuffer(data, np.uint8)
+    has_quotes = b'"' in data
+    quoted = has_quotes and _quotes_wrap_fields(raw, layout.delimiter)
+    if has_quotes and layout.delimiter != "\t" and (not quoted or layout.delimiter == " "):
+        return None
+
+    first = data[: data.find(b"\n")].rstrip(b"\r")
+    separator = layout.delimiter.encode()
+    trailing = not has_quotes and first.endswith(separator)
+    width = layout.width + (trailing and first.count(separator) == layout.width)
+    columns = {name: str(position) for name, position in positions.items()}
+    typed = {columns[name] for name in plan.numeric if name not in plan.booleans}
+    typed -= {columns[name] for name in plan.texts + plan.ids}
+    # polars would take the point in 1.200 for a decimal mark even among decimal commas.
+    attempts = [set()] if layout.decimal_comma and b"." in data else [typed, set()]
+    frames = (_parse(data, layout, width, floats, quoted) for floats in attempts)
+    frame = next((frame for frame in frames if frame is not None), None)
+    if frame is None or len(frame) != np.count_nonzero(raw == _NEWLINE):
+        return None
+    if width > layout.width and frame.to_series(-1).null_count() < len(frame):
+        return None
+
+    lines, total = None, len(frame)
+    last = frame.to_series(layout.width - 1)
+    if last.has_nulls() or (last.dtype == pl.String and (last.str.strip_chars() == "").any()):
+        # polars pads a short line with nulls, so only now can one be hiding.
+        lines = _filled_lines(frame, raw, layout, quoted)
+        if lines is None:
+            return None
+        frame = frame if len(lines) == total else frame[lines]
+    read = frame_cells(frame, columns, plan, layout.decimal_comma)
+    if lines is not None:
+        read.lines, read.blank_rows = lines, total - len(lines)
+    if has_quotes and not quoted:
+        read.texts = {name: _unquoted(text) for name, text in read.texts.items()}
+        read.leftovers = {i: (rows, _unquoted(t)) for i, (rows, t) in read.leftovers.items()}
+        read.ids = {name: list(map(unquote, values)) for name, values in read.ids.items()}
+    return read
+
+
+def _tidy(data: bytes, delimiter: str) -> bytes:
+    """One kind of line end, also after the last line, and one space for each run of them."""
+    if b"\r" in data:
+        raw = np.frombuffer(data, np.uint8)
+        returns = np.flatnonzero(raw[:-1] == ord("\r"))
+        if (raw[returns + 1] != _NEWLINE).any():
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if delimiter == " ":
+        raw = np.frombuffer(data.replace(b"\t", b" ").replace(b"\r", b""), np.uint8)
+        before = np.roll(raw, 1)
+        raw = raw[(raw != 32) | ((before != 32) & (before != _NEWLINE))]
+        data = raw.tobytes().replace(b" \n", b"\n")
+    return data
+
+
+def _quotes_wrap_fields(raw: np.ndarray, delimiter: str) -> bool:
+    quotes = np.flatnonzero(raw == _QUOTE)
+    edge = np.zeros(256, bool)
+    edge[list(f'{delimiter}"\r\n'.encode())] = True
+    opening, closing = quotes[::2], quotes[1::2]
+    return len(quotes) % 2 == 0 and bool(
+        edge[raw[opening - 1]].all() & edge[raw[closing + 1]].all()
+    )
+
+
+def _parse(
+    data: bytes, layout: Layout, width: int, floats: set[str], quoted: bool
+) -> pl.DataFrame | None:
+    number, text = pl.Float64(), pl.String()
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            schema={name: number if name in floats else text for name in map(str, range(width))},
+            separator=layout.delimiter,
+            quote_char='"' if quoted else None,
+            decimal_comma=layout.decimal_comma and bool(floats),
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
+def _filled_lines(
+    frame: pl.DataFrame, raw: np.ndarray, layout: Layout, quoted: bool
+) -> np.ndarray | None:
+    """The lines that are not blank, or None if one of them is short."""
+    separators = np.flatnonzero(raw == ord(layout.delimiter))
+    if quoted:
+        separators = separators[np.searchsorted(np.flatnonzero(raw == _QUOTE), separators) % 2 == 0]
+    fields = 1 + np.diff(np.searchsorted(separators, np.flatnonzero(raw == _NEWLINE)), prepend=0)
+    empty = [pl.col(pl.Float64).is_null(), pl.col(pl.String).fill_null("").str.strip_chars() == ""]
+    filled = ~frame.select(pl.all_horizontal(empty)).to_series().to_numpy()
+    return None if (fields[filled] < layout.width).any() else np.flatnonzero(filled)
+
+
+def _unquoted(text: Text) -> Text:
+    merged = Text.of(map(unquote, text.values))
+    return Text(merged.codes[text.codes], merged.values)

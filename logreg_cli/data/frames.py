@@ -1,0 +1,194 @@
+"""Typed tables as a source: Parquet files, data frames and arrays."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from logreg_cli import limits
+from logreg_cli.data import cells
+from logreg_cli.data.files import File
+from logreg_cli.data.rows import Cells, Plan, Text
+from logreg_cli.errors import DataError
+
+PIECE_CELLS = 600_000
+_LEAST_ROWS = 500
+_IN_MEMORY = "the data"
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+Slicer = Callable[[int, int], pl.DataFrame]
+
+
+def frame_cells(
+    frame: pl.DataFrame, columns: Mapping[str, str], plan: Plan, decimal_comma: bool = False
+) -> Cells:
+    """The planned cells of a frame. `columns` maps each planned name to the frame's own."""
+    chosen = frame[[columns[name] for name in plan.numeric]] if plan.numeric else pl.DataFrame()
+    leftovers = {}
+    worded = {
+        i: chosen.to_series(i) for i, dtype in enumerate(chosen.dtypes) if not dtype.is_numeric()
+    }
+    if worded:
+        texts = pl.DataFrame([_as_text(series) for series in worded.values()])
+        text = pl.all().str.strip_chars()
+        if decimal_comma:
+            text = text.str.replace_many([".", ","], ["thousands", "."])
+        parsed = texts.select(text.cast(pl.Float64, strict=False))
+        for i, before, after in zip(worded, texts, parsed, strict=True):
+            if plan.numeric[i] in plan.booleans:
+                leftovers[i] = (np.arange(len(before)), _coded(before))
+            elif after.null_count() > before.null_count():
+                rows = after.is_null().arg_true()
+                leftovers[i] = (rows.to_numpy().astype(np.intp), _coded(before.gather(rows)))
+        chosen = chosen.with_columns(parsed.get_columns())
+    if any(dtype.is_decimal() for dtype in set(chosen.dtypes)):
+        chosen = chosen.cast(pl.Float64)
+    numbers = chosen.to_numpy(order="fortran").T if plan.numeric else np.empty((0, len(frame)))
+    return Cells(
+        np.require(numbers, np.float64, ["C", "W"]),
+        leftovers,
+        {name: _coded(_as_text(frame[columns[name]])) for name in plan.texts},
+        {name: _as_text(frame[columns[name]]).fill_null("").to_list() for name in plan.ids},
+        range(len(frame)),
+        decimal_comma,
+    )
+
+
+def _as_text(series: pl.Series) -> pl.Series:
+    if series.dtype.is_float():  # a code such as 3 turns into 3.0 wherever its column has a gap
+        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration, pl.Object):
+        values = [None if value is None else str(value) for value in series.to_list()]
+        return pl.Series(series.name, values, pl.String)
+    return series.cast(pl.String)
+
+
+def _coded(series: pl.Series) -> Text:
+    series = series.fill_null("") if series.has_nulls() else series
+    values = series.unique(maintain_order=True)
+    return Text(series.cast(pl.Enum(values)).to_physical().to_numpy(), values.to_list())
+
+
+@dataclass(frozen=True)
+class FramePiece:
+    name: str
+    slicer: Slicer
+    positions: Mapping[str, int]
+    start: int
+    length: int
+
+    def read(self, plan: Plan) -> Cells:
+        frame = _slice(self.name, self.slicer, self.start, self.length)
+        own = frame.columns
+        return frame_cells(frame, {name: own[i] for name, i in self.positions.items()}, plan)
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, row {self.start + line + 1}"
+
+
+class FrameSource:
+    is_text = decimal_comma = False
+
+    def __init__(self, name: str, slicer: Slicer, length: int, named: bool = True) -> None:
+        head = _slice(name, slicer, 0, 20)
+        if not length or not head.width:
+            raise DataError(f"{name} has no rows.")
+        if head.width > limits.COLUMNS:
+            raise DataError(f"{name} has more columns than the limit of {limits.COLUMNS:,}.")
+        self.name, self.width, self.length, self.slicer = name, head.width, length, slicer
+        self.header = head.columns if named else None
+        self.notes: list[str] = []
+        self._head = head
+
+    def sample(self, position: int) -> Sequence[str]:
+        column = self._head.to_series(position)
+        return ["0"] if column.dtype.is_numeric() else _as_text(column).drop_nulls().to_list()
+
+    def python_type(self, position: int) -> str:
+        name = self._head.dtypes[position].to_python().__name__
+        return name if self.name == _IN_MEMORY and name in ("bool", "int", "float") else "str"
+
+    def pieces(self, positions: Mapping[str, int]) -> list[FramePiece]:
+        rows = max(_LEAST_ROWS, PIECE_CELLS // self.width)
+        starts = range(0, self.length, rows)
+        return [FramePiece(self.name, self.slicer, positions, start, rows) for start in starts]
+
+
+def parquet_source(file: File) -> FrameSource:
+    # An absolute path is never taken for a URL. A pipe can only be read through its copy.
+    content = file.path if file.in_place else file.read(0, file.size)
+    scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+    length = _slice(file.name, partial(_collect, scan.select(pl.len())), 0, 1).item()
+    return FrameSource(file.name, partial(_collect, scan), length)
+
+
+def memory_source(data: Any) -> FrameSource:
+    """A polars or pandas frame, a dict of columns, an array, or a pair of those and labels."""
+    data, labels = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+    try:
+        slicer, length, named = _slicer(data)
+        if labels is not None:
+            column = _series(str(getattr(labels, "name", None) or "y"), labels)
+            if len(column) != length:
+                raise ValueError(f"it has {length:,} rows but {len(column):,} labels")
+            slicer = partial(_with_labels, slicer, column)
+    except (*_FAILURES, TypeError, ValueError) as error:
+        raise DataError(f"Cannot use the data as a table: {error}.") from None
+    return FrameSource(_IN_MEMORY, slicer, length, named)
+
+
+def _slicer(data: Any) -> tuple[Slicer, int, bool]:
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        return data.slice, len(data), True
+    if hasattr(data, "items"):
+        columns = list(data.items())
+        frame = pl.DataFrame([_series(str(name), column) for name, column in columns])
+        return frame.slice, len(frame), any(isinstance(name, str) for name, _ in columns)
+    array = np.asarray(data, dtype=None if isinstance(data, np.ndarray) else object)
+    if array.ndim != 2:
+        raise ValueError(f"it must have rows and columns, but its shape is {array.shape}")
+    return partial(_array_slice, array), len(array), False
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    if isinstance(column, pl.Series):
+        return column.alias(name)
+    if hasattr(column, "isna") and not (isinstance(column.dtype, np.dtype) and column.dtype != "O"):
+        column = column.astype(object).where(~column.isna(), None)
+    array = np.asarray(column, dtype=None if hasattr(column, "dtype") else object)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one column, but its shape is {array.shape}")
+    if array.dtype.kind in "biuf":
+        return pl.Series(name, array)
+    return pl.Series(name, [_cell_text(value) for value in array], pl.String)
+
+
+def _cell_text(value: Any) -> str | None:
+    if value is None or value != value:
+        return None
+    return cells.number_name(float(value)) if isinstance(value, float) else str(value)
+
+
+def _array_slice(array: np.ndarray, start: int, length: int) -> pl.DataFrame:
+    columns = np.ascontiguousarray(array[start : start + length].T)
+    return pl.DataFrame([_series(f"x{i + 1}", column) for i, column in enumerate(columns)])
+
+
+def _with_labels(slicer: Slicer, labels: pl.Series, start: int, length: int) -> pl.DataFrame:
+    return slicer(start, length).hstack([labels.slice(start, length)])
+
+
+def _collect(scan: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
+    return scan.slice(start, length).collect()
+
+
+def _slice(name: str, slicer: Slicer, start: int, length: int) -> pl.DataFrame:
+    try:
+        return slicer(start, length)
+    except _FAILURES as error:
+        raise DataError(f"Cannot read {name}: {str(error).splitlines()[0]}.") from None

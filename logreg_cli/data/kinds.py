@@ -1,0 +1,92 @@
+"""Deciding from a column's values what kind of column it is."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from heapq import nsmallest
+
+from logreg_cli.data import cells
+
+NUMBER, BOOLEAN, CATEGORY = "number", "boolean", "category"
+IDENTIFIER, DATE, FREE_TEXT = "identifier", "date", "free text"
+USABLE = (NUMBER, BOOLEAN, CATEGORY)
+
+_MANY = 20  # more distinct values than a hand-made list of choices has
+_JUDGED = 2000
+_AMOUNT = r"(?:\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?|inf)"
+_FORMATTED = re.compile(rf"[(+-]?[$€£¥]? ?-?{_AMOUNT} ?[%$€£¥)]?")
+_WITH_UNIT = re.compile(rf"-?{_AMOUNT} ?([^\d ]{{1,5}})")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|[a-z]{3}|[+-]\d\d:?\d*)?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
+    rf"|\d\d?[- ]{_MONTH},?[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}")
+_COUNTER_NAME = re.compile(
+    r"(?:.*[\W_])?(?:id|key)|id[\W_].*|unnamed.*|#|(?:row|line)[\W_]?(?:names?|num|number|no)"
+)
+_MAYBE_COUNTER_NAME = re.compile(
+    r".*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case|patient|subject|"
+)
+
+
+def counter_spread(name: str) -> float:
+    """How widely distinct integers may be spread for a column so named to be an identifier.
+
+    A customer_id may hold any. A word such as "lipid" or "index" must count rows closely.
+    """
+    words = cells.fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    if _COUNTER_NAME.fullmatch(words):
+        return math.inf
+    return 2 if _MAYBE_COUNTER_NAME.fullmatch(words) else 0
+
+
+def guess(sample: Sequence[str], na: frozenset[str], decimal_comma: bool) -> str:
+    """How to read a column at first. The whole column then confirms or overturns it."""
+    if any(cells.read_number(cell, decimal_comma) is not None for cell in sample[:1]):
+        return NUMBER
+    words = [cell for cell in sample if not cells.is_missing_number(cell, na)]
+    numbers = sum(cells.read_number(cell, decimal_comma) is not None for cell in words)
+    return NUMBER if 2 * numbers >= len(words) else CATEGORY
+
+
+def is_mostly_numbers(numbers: int, others: Counter[str], distinct_numbers: int = 0) -> bool:
+    """Whether cells that are not numbers are mistakes in a number column."""
+    words = Counter({v: n for v, n in others.items() if not _FORMATTED.fullmatch(cells.fold(v))})
+    distinct_numbers += len(others) - len(words)
+    total = numbers + others.total()
+    if words.total() <= 0.1 * total:
+        return True
+    return len(words) <= 5 and (words.total() <= 0.5 * total or distinct_numbers > _MANY / 2)
+
+
+def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
+    present: Counter[str] = Counter()
+    for spelling, rows in spellings.items():
+        if not cells.is_missing_number(spelling, na):
+            present[cells.fold(spelling)] += rows
+    if not present:
+        return CATEGORY
+    if present.keys() & {"true", "false"} and present.keys() <= {"true", "false", "0", "1"}:
+        return BOOLEAN
+    numbers = Counter({v: n for v, n in present.items() if cells.read_number(v) is not None})
+    if is_mostly_numbers(numbers.total(), present - numbers, len(numbers)):
+        return NUMBER
+    judged = nsmallest(_JUDGED, present, key=lambda value: value[::-1])
+    if sum(bool(_DATE.fullmatch(value)) for value in judged) >= 0.9 * len(judged):
+        return DATE
+    if len(present) > _MANY and _share_a_unit(judged):
+        return NUMBER
+    distinct_share = len(present) / present.total()
+    wordy = sum(value.count(" ") for value in judged) >= 4 * len(judged)
+    if len(present) > _MANY and wordy and distinct_share > 0.2:
+        return FREE_TEXT
+    unique = distinct_share == 1 and len(present) >= 8
+    return IDENTIFIER if unique or (len(present) > _MANY and distinct_share > 0.6) else CATEGORY
+
+
+def _share_a_unit(values: list[str]) -> bool:
+    units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, values) if match)
+    return max(units.values(), default=0) >= 0.9 * len(values)

@@ -1,0 +1,194 @@
+"""A block of parsed rows, and the checks that turn a reader's cells into one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import numpy as np
+
+from logreg_cli import limits
+from logreg_cli.blocks import Floats, Ints, Mask
+from logreg_cli.data import cells
+from logreg_cli.errors import DataError, quote
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text column as codes into its values, so that each distinct value is judged once."""
+
+    codes: Ints
+    values: list[str]
+
+    @classmethod
+    def of(cls, column: Iterable[str]) -> "Text":
+        seen: dict[str, int] = {}
+        codes = [seen.setdefault(value, len(seen)) for value in column]
+        return cls(np.array(codes, np.intp), list(seen))
+
+    def translate(self, code_of: Callable[[str], int]) -> Ints:
+        return np.array([code_of(value) for value in self.values], np.intp).take(self.codes)
+
+    def totals(self, weight: Floats | None = None) -> Counter[str]:
+        sums = np.bincount(self.codes, weight, len(self.values)).tolist()
+        return Counter({v: total for v, total in zip(self.values, sums, strict=True) if total})
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which columns to read, and as what. Booleans are among the numbers."""
+
+    numbers: tuple[str, ...] = ()
+    booleans: frozenset[str] = frozenset()
+    texts: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    weight: str | None = None
+    na: frozenset[str] = frozenset()
+    strict: bool = True  # whether a bad number is an error, or only counted
+
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        return self.numbers if self.weight is None else (*self.numbers, self.weight)
+
+
+@dataclass
+class Cells:
+    """What a reader makes of a piece of a table.
+
+    `numbers` is (plan.numeric, rows). `leftovers` maps one of its columns to the rows, and
+    the text, of the cells that were not plain numbers.
+    """
+
+    numbers: Floats
+    leftovers: dict[int, tuple[Ints, Text]]
+    texts: dict[str, Text]
+    ids: dict[str, list[str]]
+    lines: Sequence[int] | Ints
+    decimal_comma: bool = False
+    blank_rows: int = 0
+
+
+class Piece(Protocol):
+    """A part of a table that can be read by itself, in any thread or process."""
+
+    def read(self, plan: Plan) -> Cells: ...
+
+    def place(self, line: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    index: int
+    names: tuple[str, ...]
+    numbers: Floats  # (names, rows), NaN where missing
+    complete: bool
+    texts: dict[str, Text]
+    weight: Floats
+    y: Ints
+    ids: dict[str, list[str]] = field(default_factory=dict)
+    bad_cells: dict[str, Counter[str]] = field(default_factory=dict)
+    tally: Counter[tuple[str, ...]] = field(default_factory=Counter)  # oddities worth a notice
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __sizeof__(self) -> int:
+        texts = sum(text.codes.nbytes + 80 * len(text.values) for text in self.texts.values())
+        return self.numbers.nbytes + self.weight.nbytes + texts
+
+    def columns(self, names: tuple[str, ...]) -> Floats:
+        if names == self.names:
+            return self.numbers
+        position = {name: i for i, name in enumerate(self.names)}
+        return self.numbers[[position[name] for name in names]]
+
+    def select(self, keep: Mask) -> "Rows":
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        return replace(
+            self,
+            numbers=self.numbers.take(rows, axis=1),
+            texts={name: Text(t.codes[rows], t.values) for name, t in self.texts.items()},
+            weight=self.weight[rows],
+            y=self.y[rows],
+        )
+
+
+def check_cells(index: int, piece: Piece, read: Cells, plan: Plan) -> Rows:
+    numbers = read.numbers
+    bad = _settle_leftovers(read, plan)
+    features = numbers[: len(plan.numbers)]
+    for token in plan.na:
+        if (value := cells.read_number(token)) is not None:
+            features[features == value] = np.nan
+    with np.errstate(all="ignore"):
+        complete = bool(np.vdot(numbers, numbers) < limits.MAGNITUDE**2)
+    if not complete:
+        huge = np.abs(numbers) > limits.MAGNITUDE
+        for column in np.flatnonzero(huge.any(axis=1)).tolist():
+            rows = np.flatnonzero(huge[column])
+            bad.append((column, rows, Text.of(map(str, numbers[column, rows]))))
+        numbers[huge] = np.nan
+
+    fatal = [cell for cell in bad if plan.strict or cell[0] == len(plan.numbers)]
+    if fatal:
+        column, rows, text = min(fatal, key=lambda cell: cell[1][0])
+        name, value = plan.numeric[column], text.values[text.codes[0]]
+        raise DataError(
+            f"{piece.place(read.lines[rows[0]])}, column {quote(name)}: {quote(value)} "
+            + _complaint(value, name, plan, read.decimal_comma)
+        )
+    weight = np.ones(numbers.shape[1]) if plan.weight is None else numbers[-1].copy()
+    if not (weight >= 0).all():
+        row = int(np.argmin(weight >= 0))
+        found = "missing" if np.isnan(weight[row]) else f"{weight[row]:g}"
+        raise DataError(
+            f"{piece.place(read.lines[row])}, column {quote(plan.weight)}: the weight is {found}. "
+            "Give every row a weight of 0 or more."
+        )
+    bad_cells: dict[str, Counter[str]] = {}
+    for column, _, text in bad:
+        bad_cells.setdefault(plan.numbers[column], Counter()).update(text.totals())
+    unlabelled = np.broadcast_to(np.intp(0), len(weight))
+    return Rows(
+        index, plan.numbers, features, complete, read.texts, weight, unlabelled,
+        read.ids, bad_cells, Counter({("blank",): read.blank_rows}),
+    )  # fmt: skip
+
+
+def _settle_leftovers(read: Cells, plan: Plan) -> list[tuple[int, Ints, Text]]:
+    """Fill in the leftovers that are numbers after all, and return those that are bad."""
+    bad = []
+    for column, (rows, text) in read.leftovers.items():
+        boolean = plan.numeric[column] in plan.booleans
+        na = plan.na if column < len(plan.numbers) else frozenset()
+        found = [cells.parse_feature(v, boolean, na, read.decimal_comma) for v in text.values]
+        read.numbers[column, rows] = np.array(found, float)[text.codes]
+        wrong = np.array([value is None for value in found], bool)[text.codes]
+        if wrong.any():
+            bad.append((column, rows[wrong], Text(text.codes[wrong], text.values)))
+    return bad
+
+
+def _complaint(value: str, name: str, plan: Plan, decimal_comma: bool) -> str:
+    if name in plan.booleans:
+        return "is neither true nor false. Correct it, or leave it empty if it is missing."
+    if cells.read_number(value, decimal_comma) is not None or value in ("inf", "-inf"):
+        return (
+            f"is infinite, or past the limit of {limits.MAGNITUDE:g}. "
+            f"Correct it, or pass --na={value} if it means missing."
+        )
+    if cells.fold(value) == cells.fold(name):
+        return "repeats the header. Delete that line, or pass the parts as separate files."
+    if decimal_comma and "." in value:
+        return "is not a number, as this file has decimal commas. Write it without the point."
+    if "," in value and cells.read_number(value, decimal_comma=True) is not None:
+        return (
+            "is not a number. If the comma is a decimal mark, pass --decimal-comma; "
+            "if it separates thousands, remove it."
+        )
+    return (
+        f"is not a number. Correct it, or pass --na {quote(value)} if it means missing. "
+        f"If the column holds categories, train with --categorical {quote(name)}."
+    )

@@ -1,0 +1,119 @@
+"""A delimited text file as a source."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg_cli.data.files import File
+from logreg_cli.data.layout import Layout, detect_layout
+from logreg_cli.data.records import fits, is_blank, read_records, record_start, split_lines
+from logreg_cli.data.rows import Cells, Plan, Text
+from logreg_cli.errors import DataError, count, quote
+from logreg_cli.settings import Settings
+
+PIECE_BYTES = 4 << 20
+BULK_BYTES = 1 << 18  # a smaller file is read before polars could be imported
+_BYTES_PER_COLUMN = 8 << 10  # polars pays for each column of each piece
+_DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
+
+
+@dataclass(frozen=True)
+class TextPiece:
+    file: File
+    layout: Layout
+    positions: Mapping[str, int]
+    start: int
+    stop: int
+
+    def read(self, plan: Plan) -> Cells:
+        data = self.file.read(self.start, self.stop)
+        if self.file.size > BULK_BYTES:
+            from logreg_cli.data.bulk import read_bulk
+
+            if read := read_bulk(data, self.layout, self.positions, plan):
+                return read
+        return self._read_by_line(data, plan)
+
+    def place(self, line: int) -> str:
+        return f"{self.file.name}, line {self.file.line_at(self.start) + line}"
+
+    def _read_by_line(self, data: bytes, plan: Plan) -> Cells:
+        layout = self.layout
+        text = split_lines(self.file.decode(data, self.start))
+        lines, rows, blank_rows = [], [], 0
+        for line, fields in read_records(text, layout.delimiter, layout.width):
+            if is_blank(fields):
+                blank_rows += 1
+            elif fits(fields, layout.width):
+                lines.append(line)
+                rows.append(fields)
+            else:
+                raise self._ragged(line, text[line], len(fields))
+
+        def column(name: str) -> list[str]:
+            position = self.positions[name]
+            return [fields[position] for fields in rows]
+
+        numbers, leftovers = np.empty((len(plan.numeric), len(rows))), {}
+        for i, name in enumerate(plan.numeric):
+            values = column(name)
+            if name in plan.booleans or layout.decimal_comma or not _convert(values, numbers[i]):
+                leftovers[i] = (np.arange(len(rows)), Text.of(values))
+        texts = {name: Text.of(column(name)) for name in plan.texts}
+        ids = {name: column(name) for name in plan.ids}
+        return Cells(numbers, leftovers, texts, ids, lines, layout.decimal_comma, blank_rows)
+
+    def _ragged(self, line: int, text: str, fields: int) -> DataError:
+        delimiter = self.layout.delimiter
+        name = _DELIMITER_NAMES.get(delimiter, quote(delimiter))
+        remedy = (
+            "Add the fields that it lacks, empty if need be"
+            if fields < self.layout.width
+            else f"Remove the extra fields, or quote values that hold {name}"
+        )
+        return DataError(
+            f"{self.place(line)}: {quote(text)} has {count(fields, 'field')}, but the table has "
+            f"{count(self.layout.width, 'column')} separated by {name}. {remedy}, "
+            "or set --delimiter or --skip-rows."
+        )
+
+
+def _convert(values: list[str], into: np.ndarray) -> bool:
+    """Convert a column at once if all of it is plain numbers."""
+    try:
+        into[:] = list(map(float, values))
+    except ValueError:
+        return False
+    joined = "".join(values)
+    return joined.isascii() and "_" not in joined  # float() accepts more than a table should
+
+
+class TextSource:
+    is_text = True
+
+    def __init__(self, file: File, settings: Settings, known_names: Collection[str]) -> None:
+        self.file = file
+        self.layout, self._head = detect_layout(file, settings, known_names)
+        self.name, self.header, self.width = file.name, self.layout.header, self.layout.width
+        self.decimal_comma = self.layout.decimal_comma
+        self.notes = []
+        if skipped := self.layout.skipped_lines:
+            self.notes.append(f"Skipped {count(skipped, 'line')} above the table in {self.name}.")
+        if self.decimal_comma and settings.decimal_comma is None:
+            self.notes.append(f"Read the commas in {self.name} as decimal marks.")
+
+    def sample(self, position: int) -> Sequence[str]:
+        return [row[position] for row in self._head[:50]]
+
+    def python_type(self, position: int) -> str:
+        return "str"
+
+    def pieces(self, positions: Mapping[str, int]) -> list[TextPiece]:
+        size = PIECE_BYTES * min(8, 1 + self.width * _BYTES_PER_COLUMN // (4 << 20))
+        pieces, start = [], self.layout.start
+        while start < self.file.size:
+            stop = record_start(self.file, min(start + size, self.file.size), self.layout.delimiter)
+            pieces.append(TextPiece(self.file, self.layout, positions, start, stop))
+            start = stop
+        return pieces

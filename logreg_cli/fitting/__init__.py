@@ -1,0 +1,1 @@
+"""From a loaded table to a model that can be trusted."""

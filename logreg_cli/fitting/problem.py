@@ -1,0 +1,143 @@
+"""Turning a table's rows into an objective."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from logreg_cli.blocks import Block, Floats
+from logreg_cli.data.dataset import Dataset
+from logreg_cli.data.labels import Labels
+from logreg_cli.data.loader import Table, complete_rows
+from logreg_cli.data.prepare import Census, count_rows, learn_schema
+from logreg_cli.data.rows import Rows
+from logreg_cli.data.schema import Schema, Units
+from logreg_cli.errors import DataError, UsageError, quoted
+from logreg_cli.objective import Design, FirthObjective, Objective
+from logreg_cli.settings import Settings
+from logreg_cli.solvers import SOLVERS
+
+
+@dataclass(frozen=True)
+class Problem:
+    schema: Schema
+    census: Census
+    units: Units
+    blocks: Dataset[Block]  # without class weights
+    class_factors: Floats
+    objective: Objective
+
+    def file_weights(self, matrix: Floats) -> Floats:
+        """From the solver's units to `schema.units`."""
+        schema = self.schema
+        return schema.with_average_effects(schema.convert(matrix, self.units, schema.units))
+
+
+def learn(table: Table, settings: Settings) -> tuple[Dataset[Rows], Schema, Census]:
+    """The rows to train on, and what they say about the columns."""
+    schema, census = learn_schema(table, settings)
+    if settings.imputation == "drop" and any(number.missing for number in schema.numbers):
+        # A column that is left out anyway, such as an empty one, must not cost any rows.
+        table = replace(table, rows=table.rows.view(partial(complete_rows, schema.plan.numbers)))
+        schema, census = learn_schema(table, settings)
+    classes = zip(schema.labels.modelled, census.class_weights, strict=True)
+    if absent := [name for name, weight in classes if not weight]:
+        raise DataError(
+            f"{table.name}: no row of the class {quoted(absent)} is left to train on, after "
+            "holding rows out or dropping them. Add rows of it, merge it or remove it."
+        )
+    return table.rows, schema, census
+
+
+def take_census(rows: Dataset[Rows], schema: Schema) -> Census:
+    return rows.sum(partial(count_rows, len(schema.labels.classes)))
+
+
+def pose(
+    rows: Dataset[Rows],
+    schema: Schema,
+    census: Census,
+    settings: Settings,
+    consume: bool = False,
+) -> Problem:
+    """The encoded rows and their objective, with the penalties still at 0."""
+    if settings.firth and schema.shape[0] > 1:
+        raise UsageError(f"--firth needs two classes, not {quoted(schema.labels.classes)}.")
+    units = _units(rows, schema, settings)
+    blocks = rows.view(partial(schema.encode, units=units)).keep(consume=consume)
+    factors = _class_factors(settings.class_weight, schema.labels, census.class_weights)
+    weighted = blocks.view(partial(reweighted, factors)) if settings.class_weight else blocks
+
+    dense, total = schema.dense, census.class_weights.sum()
+    offsets = (schema.means[:dense] - units.centre) / units.scale
+    mass = total * np.r_[(schema.deviations[:dense] / units.scale) ** 2 + offsets**2]
+    if schema.categories:
+        mass = np.r_[mass, weighted.sum(_level_weights)]
+    design = Design(
+        census.rows, census.class_weights * factors, dense, schema.sizes, schema.intercept,
+        np.where(mass > 0, mass, total / census.rows),
+    )  # fmt: skip
+
+    free = np.zeros(schema.shape, bool)
+    free[:, [term.slot for term in schema.terms]] = True
+    if len(free) > 1 and not settings.penalised:
+        free[0] = False  # only differences between classes matter
+    penalty_units = np.ones(schema.shape[1])
+    if not settings.scale:
+        penalty_units[:dense] /= units.scale
+    penalty_units[: schema.intercept] = 0
+    kind = FirthObjective if settings.firth else Objective
+    objective = kind(weighted, design, free, np.zeros(schema.shape), penalty_units)
+    return Problem(schema, census, units, blocks, factors, objective)
+
+
+def start_weights(objective: Objective, settings: Settings) -> Floats:
+    if settings.init == "ones":
+        return np.ones(objective.size)
+    if settings.init == "random":
+        return np.random.default_rng(settings.seed).normal(0, 0.1, objective.size)
+    weights = np.zeros(objective.free.shape)
+    if settings.init is None and objective.design.intercept and SOLVERS[settings.solver].exact:
+        logs = np.log(objective.design.class_weights)
+        pinned = objective.outputs == 1 or not objective.free[0, 0]
+        weights[:, 0] = (logs - (logs[0] if pinned else logs.mean()))[-objective.outputs :]
+    return weights[objective.free]
+
+
+def reweighted(factors: Floats, block: Block) -> Block:
+    return replace(block, weight=block.weight * factors[block.y])
+
+
+def _units(rows: Dataset[Rows], schema: Schema, settings: Settings) -> Units:
+    """Exact solvers always work on standardised columns: --no-scale changes only their penalty."""
+    exact, dense = SOLVERS[settings.solver].exact, schema.dense
+    if not (settings.scale or exact):
+        return Units(np.zeros(dense), np.ones(dense))
+    deviations, centre = schema.deviations[:dense], schema.units.centre
+    if exact and schema.intercept and not settings.penalised:
+        # One wild value drags the mean so far that the other rows lose their digits.
+        medians, count = rows.sum(partial(_median_sums, schema))
+        centre = np.r_[0, medians / count, np.zeros(len(schema.indicators))]
+    return Units(centre, np.where(deviations > 0, deviations, 1))
+
+
+def _median_sums(schema: Schema, rows: Rows) -> tuple[Floats, int]:
+    if not len(rows):
+        return np.zeros(len(schema.numbers)), 0
+    few = schema.filled(rows.select(np.arange(len(rows)) % (1 + len(rows) // 100) == 0))
+    return np.sort(few, axis=1)[:, few.shape[1] // 2] * len(rows), len(rows)
+
+
+def _level_weights(block: Block) -> Floats:
+    return block.level_sums(block.weight[None])[0]
+
+
+def _class_factors(chosen: str | dict[str, float] | None, labels: Labels, totals: Floats) -> Floats:
+    """Rescaled so that the total weight, and with it the penalty's strength, stays the same."""
+    factors = np.ones(len(totals))
+    if isinstance(chosen, dict):
+        for name, factor in chosen.items():
+            factors[labels.find(name, "--class-weight")] = factor
+    elif chosen:
+        factors /= np.where(totals > 0, totals, 1)
+    return factors * (totals.sum() / (factors @ totals)) if chosen else factors

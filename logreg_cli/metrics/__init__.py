@@ -1,0 +1,1 @@
+"""How well predictions match labels, as sums over blocks."""

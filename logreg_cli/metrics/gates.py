@@ -1,0 +1,62 @@
+"""Conditions on metrics that a CI job can fail on."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from logreg_cli.data.cells import read_number
+from logreg_cli.errors import UsageError, quote, suggestion
+from logreg_cli.metrics.measures import METRICS
+
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_ROUNDING = 12  # digits: 0.8 - 0.79 must not count as more than 0.01
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A bound on a metric or, if `on_drop`, on how much worse it is than a baseline's."""
+
+    metric: str
+    comparison: str
+    bound: float
+    on_drop: bool
+
+    def check(
+        self, metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        value = metrics[self.metric]
+        if self.on_drop and baseline is not None:
+            old, sign = baseline[self.metric], 1 if METRICS[self.metric].higher_is_better else -1
+            value = None if None in (value, old) else sign * (old - value) + 0.0
+        compare = _COMPARISONS[self.comparison]
+        return {
+            "gate": f"{'drop in ' * self.on_drop}{self.metric} {self.comparison} {self.bound:g}",
+            "value": value,
+            "passed": value is not None and compare(round(value, _ROUNDING), self.bound),
+        }
+
+
+def parse_gates(require: Iterable[str], max_drop: Iterable[str] = ()) -> list[Gate]:
+    return [
+        *(_parse(part, on_drop=False) for text in require for part in text.split(",")),
+        *(_parse(part, on_drop=True) for text in max_drop for part in text.split(",")),
+    ]
+
+
+def _parse(text: str, on_drop: bool) -> Gate:
+    flag, example = (
+        ("--max-drop", "auc=0.01") if on_drop else ("--require", "'auc>=0.8', in quotes")
+    )
+    match = re.fullmatch(rf"\s*([\w-]+)\s*({'=' if on_drop else '[<>]=?'})(.+)", text)
+    bound = read_number(match[3]) if match else None
+    if not match or bound is None:
+        raise UsageError(f"{flag} is {quote(text)}, but must look like {example}.")
+    metric = match[1].lower().replace("-", "_").removeprefix("mean_")
+    if metric not in METRICS:
+        raise UsageError(
+            f"{flag}: {quote(match[1])} is not a metric.{suggestion(metric, list(METRICS))} "
+            f"The metrics are {', '.join(METRICS)}."
+        )
+    return Gate(metric, "<=" if on_drop else match[2], bound, on_drop)

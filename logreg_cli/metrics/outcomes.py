@@ -1,0 +1,101 @@
+"""The sums from which every metric is computed."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from logreg_cli import links
+from logreg_cli.blocks import Block, Floats, Ints
+from logreg_cli.metrics.ranking import Ranking, Scores, joined
+
+CALIBRATION_BINS = 10
+EXACT_SCORES = 10_000_000
+_GRID_POINTS = 1 << 16
+
+
+def decide(probabilities: Floats, threshold: float) -> Ints:
+    if len(probabilities) == 2:
+        return (probabilities[1] > threshold).astype(np.intp)
+    return probabilities.argmax(axis=0)
+
+
+@dataclass
+class Outcomes:
+    """Classes are in the order of their codes. With two, only the positive one is ranked."""
+
+    rows: int
+    confusion: Floats  # (actual, predicted)
+    loss: float
+    brier: float
+    calibration: Floats  # for each bin: weight, weighted probability, weighted outcome
+    scores: list[list[Scores]]  # for each ranked class: its own rows' parts, then the others'
+    exact_limit: int
+    approximate: bool = False
+    tally: Counter[tuple[str, ...]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(
+        cls, weights: Floats, threshold: float, block: Block, exact_limit: int = EXACT_SCORES
+    ) -> "Outcomes":
+        scores, y, weight = block.scores(weights), block.y, block.weight
+        p = links.probabilities(scores)
+        classes, predicted = len(p), decide(p, threshold)
+        loss, errors = links.losses(scores, y)
+        confusion = np.bincount(y * classes + predicted, weight, classes**2).astype(float)
+        stated, happened = (p[1], y == 1) if classes == 2 else (p.max(axis=0), predicted == y)
+        bins = np.minimum(stated * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.intp)
+        calibration = [
+            np.bincount(bins, weight * v, CALIBRATION_BINS) for v in (1, stated, happened)
+        ]
+
+        # Equal rows must tie, but BLAS may round them differently by their place in the block.
+        odds = np.round(links.log_odds(scores), 11)
+        unweighted = bool((weight == 1).all())
+        parts = [
+            [Scores(own.compress(rows), None if unweighted else weight.compress(rows))]
+            for code, own in enumerate(odds, classes - len(odds))
+            for rows in (y == code, y != code)
+        ]
+        brier = np.square(errors).sum(axis=0) @ weight
+        matrix = confusion.reshape(classes, classes)
+        return cls(
+            len(y),
+            matrix,
+            float(loss @ weight),
+            brier,
+            np.array(calibration, float),
+            parts,
+            exact_limit,
+        )
+
+    def __iadd__(self, other: "Outcomes") -> "Outcomes":
+        self.rows += other.rows
+        self.confusion += other.confusion
+        self.loss += other.loss
+        self.brier += other.brier
+        self.calibration += other.calibration
+        self.tally.update(other.tally)
+        self.approximate |= other.approximate
+        for own, theirs in zip(self.scores, other.scores, strict=True):
+            own += theirs
+        if sum(len(part.values) for parts in self.scores for part in parts) > self.exact_limit:
+            self.approximate = True
+            self.scores = [[self._joined(parts)] for parts in self.scores]
+        return self
+
+    @property
+    def total(self) -> float:
+        return float(self.confusion.sum())
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        scores = map(self._joined, self.scores)
+        return [Ranking(own, others) for own, others in zip(scores, scores, strict=True)]
+
+    def _joined(self, parts: list[Scores]) -> Scores:
+        if not self.approximate:
+            return joined(parts)
+        points = min(_GRID_POINTS, max(256, self.exact_limit // len(self.scores) // 2))
+        return joined([part.on_grid(points) for part in parts]).on_grid(points)

@@ -1,0 +1,226 @@
+"""The function that every solver minimises, added up over blocks of rows.
+
+    sum_i weight_i * logloss_i  +  (l2 / 2) * ||w||^2  +  l1 * ||w||_1
+
+Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, slots).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from logreg_cli import links
+from logreg_cli.blocks import Block, Floats, Ints, Mask
+from logreg_cli.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is known about the blocks without visiting them."""
+
+    rows: int
+    class_weights: Floats
+    dense: int
+    sizes: tuple[int, ...]
+    intercept: bool
+    mass: Floats  # each slot's weighted sum of squares
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.class_weights.sum())
+
+
+@dataclass(frozen=True)
+class Point:
+    w: Floats
+    loss: float
+    value: float  # the loss and every penalty
+    gradient: Floats  # of all but the L1 term
+
+
+@dataclass(frozen=True)
+class Objective:
+    blocks: Dataset[Block]
+    design: Design
+    free: Mask  # (outputs, slots)
+    fixed: Floats  # (outputs, slots): the values of the weights that are not free
+    penalty_units: Floats  # (slots): what turns a weight into the one that is penalised
+    l2: float = 0.0
+    l1: float = 0.0
+    anchor: tuple[Floats, Floats] | None = None  # earlier weights, and each slot's stiffness
+    memo: dict[str, Any] = field(default_factory=dict)  # shared along a penalty path
+
+    @cached_property
+    def slots(self) -> Ints:
+        """The slot of each free weight."""
+        return np.nonzero(self.free)[1]
+
+    @property
+    def size(self) -> int:
+        return len(self.slots)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.free)
+
+    @cached_property
+    def ridge(self) -> Floats:
+        """The penalties' second derivative, by slot."""
+        return self.l2 * self.penalty_units**2 + (self.anchor[1] if self.anchor else 0)
+
+    @cached_property
+    def lasso(self) -> Floats:
+        """The L1 penalty's slope, by free weight."""
+        return self.l1 * self.penalty_units[self.slots]
+
+    @property
+    def variance_bound(self) -> float:
+        """The loss's greatest curvature along a score."""
+        return 0.25 if self.outputs == 1 else 0.5
+
+    def changed(self, **changes: Any) -> "Objective":
+        return replace(self, memo={}, **changes)
+
+    def matrix(self, w: Floats) -> Floats:
+        weights = self.fixed.copy()
+        weights[self.free] = w
+        return weights
+
+    def evaluate(self, w: Floats) -> Point:
+        """One visit to each block gives both loss and gradient. The last visit is remembered."""
+        if not np.array_equal(self.memo.get("w", ()), w):
+            self.memo["sums"], self.memo["w"] = self.data_terms(self.matrix(w)), w.copy()
+        loss, value, gradient = self.memo["sums"]
+        pull = self.l2 * self.penalty_units[self.slots] ** 2 * w
+        value, gradient = value + pull @ w / 2 + self.lasso @ np.abs(w), gradient[self.free] + pull
+        if self.anchor:
+            drift = w - self.anchor[0][self.free]
+            pull = self.anchor[1][self.slots] * drift
+            value, gradient = value + pull @ drift / 2, gradient + pull
+        return Point(w, float(loss), float(value), gradient)
+
+    def data_terms(self, weights: Floats) -> tuple[float, float, Floats]:
+        """The loss, all that depends on the rows, and the gradient of the latter."""
+        loss, gradient = self.blocks.sum(partial(_loss_sums, weights))
+        return loss, loss, gradient
+
+    def steepest(self, point: Point) -> Floats:
+        """The smallest subgradient: 0 exactly at the optimum, with or without an L1 term."""
+        if not self.l1:
+            return point.gradient
+        shrunk = np.sign(point.gradient) * np.maximum(np.abs(point.gradient) - self.lasso, 0)
+        return np.where(point.w == 0, shrunk, point.gradient + self.lasso * np.sign(point.w))
+
+    def violation(self, point: Point) -> float:
+        """The largest slope left, with columns standardised, relative to the size of the loss."""
+        scale = np.sqrt(self.stiffness * max(point.loss, 1e-12 * self.design.total_weight))
+        return float(np.max(np.abs(self.steepest(point)) / scale, initial=0))
+
+    @cached_property
+    def stiffness(self) -> Floats:
+        """An upper scale for the curvature along each free weight."""
+        return (self.design.mass + self.ridge)[self.slots]
+
+    def hessian(
+        self, w: Floats, chosen: Ints | None = None, precision: type = np.float64
+    ) -> Floats:
+        """Second derivatives among the chosen free weights, by default all."""
+        outputs, slots = np.nonzero(self.free)
+        if chosen is not None and len(chosen) < self.size:
+            outputs, slots = outputs[chosen], slots[chosen]
+        sums = partial(_hessian_sums, self.matrix(w), outputs, slots, precision)
+        hessian = self.blocks.sum(sums).astype(np.float64, copy=False)
+        hessian[np.diag_indices(len(slots))] += self.ridge[slots]
+        intercepts = np.flatnonzero(slots == 0)
+        if self.design.intercept and len(intercepts) == self.outputs > 1 and not self.anchor:
+            # Shifting every intercept alike changes nothing, so give that direction a curvature.
+            hessian[np.ix_(intercepts, intercepts)] += hessian[intercepts, intercepts].mean()
+        return hessian
+
+    def curvature_sums(self, w: Floats, function: Callable[[Block, Floats], Any]) -> Any:
+        """The sum of `function(block, curvature)`, where curvature is (outputs, rows)."""
+        return self.blocks.sum(partial(_with_curvature, self.matrix(w), function))
+
+    def sample(self, rows: int) -> "Objective":
+        """An estimate of this objective from rows spread evenly over the file and the classes."""
+        design = self.design
+        class_rows = design.rows * design.class_weights / design.total_weight
+        even = np.maximum(
+            rows / design.rows, rows / 2 / len(class_rows) / np.maximum(class_rows, 1)
+        )
+        strides = np.maximum(1, np.round(1 / even)).astype(np.intp)
+        blocks = self.blocks.view(partial(_thinned, strides)).gathered()
+        return self.changed(
+            blocks=blocks, design=replace(design, rows=int(sum(class_rows / strides)))
+        )
+
+
+class FirthObjective(Objective):
+    """The loss minus half the log-determinant of its Hessian, for two classes."""
+
+    def data_terms(self, weights: Floats) -> tuple[float, float, Floats]:
+        information = self.hessian(weights[self.free])
+        scale = np.sqrt(np.diag(information))
+        try:
+            factor = np.linalg.cholesky(information / np.outer(scale, scale))
+        except np.linalg.LinAlgError:
+            return np.inf, np.inf, np.zeros_like(weights)
+        inverse = np.zeros((weights.size, weights.size))
+        root = np.linalg.inv(factor) / scale
+        inverse[np.ix_(self.slots, self.slots)] = root.T @ root
+        loss, gradient = self.blocks.sum(partial(_firth_sums, weights, inverse))
+        return loss, loss - np.log(np.diag(factor) * scale).sum(), gradient
+
+
+def _loss_sums(weights: Floats, block: Block) -> tuple[float, Floats]:
+    with np.errstate(all="ignore"):  # a diverging run is judged by its result
+        loss, slopes = links.losses(block.scores(weights), block.y)
+        slopes *= block.weight
+        return float(loss @ block.weight), block.sums(slopes)
+
+
+def _firth_sums(weights: Floats, inverse: Floats, block: Block) -> tuple[float, Floats]:
+    scores = block.scores(weights)
+    loss, slopes = links.losses(scores, block.y)
+    q, p = links.probabilities(scores)
+    slopes += p * q * block.quadratic_forms(inverse) * (p - 0.5)
+    return float(loss @ block.weight), block.sums(slopes * block.weight)
+
+
+def _with_curvature(weights: Floats, function: Callable[[Block, Floats], Any], block: Block) -> Any:
+    return function(block, links.variances(block.scores(weights)) * block.weight)
+
+
+def _hessian_sums(
+    weights: Floats, outputs: Ints, slots: Ints, precision: type, block: Block
+) -> Floats:
+    """For outputs k and l: X' diag(weight * p_k * (1[k = l] - p_l)) X."""
+    scores = block.scores(weights)
+    variances = links.variances(scores) * block.weight
+    used, inverse = np.unique(slots, return_inverse=True)
+    block, places = block.restrict(used)
+    places = places[inverse]
+    if len(scores) == 1:
+        gram = block.gram(variances[0], precision)
+        return gram if len(gram) == len(places) else gram[np.ix_(places, places)]
+    p = links.probabilities(scores)
+    edges = np.searchsorted(outputs, np.arange(len(scores) + 1))
+    spans = [(k, slice(edges[k], edges[k + 1])) for k in np.unique(outputs)]
+    hessian = np.empty((len(slots), len(slots)))
+    for position, (k, rows) in enumerate(spans):
+        for other, columns in spans[: position + 1]:
+            curvature = variances[k] if k == other else p[k] * p[other] * block.weight
+            part = block.gram(curvature, precision)[places[rows, None], places[columns]]
+            hessian[rows, columns] = part if k == other else -part
+            hessian[columns, rows] = hessian[rows, columns].T
+    return hessian
+
+
+def _thinned(strides: Ints, block: Block) -> Block:
+    stride = strides[block.y]
+    # Multiples of the golden ratio spread evenly and cannot fall in step with a periodic file.
+    rows = np.flatnonzero(np.arange(1, len(block) + 1) * 0.6180339887498949 % 1 * stride < 1)
+    return replace(block.take(rows), weight=block.weight[rows] * stride[rows])

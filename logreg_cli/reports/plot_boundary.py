@@ -1,0 +1,160 @@
+"""The decision boundary over two features."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from logreg_cli import links
+from logreg_cli.blocks import Floats, Ints
+from logreg_cli.config import Job
+from logreg_cli.data.new_data import load_new
+from logreg_cli.data.rows import Rows
+from logreg_cli.data.sources import Names
+from logreg_cli.data.workspace import open_workspace
+from logreg_cli.errors import UsageError, count
+from logreg_cli.metrics.outcomes import decide
+from logreg_cli.model import Model
+from logreg_cli.reports.figures import colour, figure_file, label
+
+_POINTS = 20_000
+_GRID = 300
+_LEGEND_CLASSES = 20
+
+
+def plot_boundary(model: Model, job: Job | None, x: str | None, y: str | None, path: str) -> None:
+    schema = model.schema
+    axes_columns = _choose_axes(model, x, y)
+    numbers = [schema.numbers[column] for column in axes_columns]
+    points, classes, total = np.empty((len(numbers), 0)), np.empty(0, np.intp), 0
+    if job:
+        points, classes, total = _sample_points(model, job, axes_columns)
+    spans = [
+        _padded(own.min(initial=number.low), own.max(initial=number.high))
+        for number, own in zip(numbers, points, strict=True)
+    ]
+    grid = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
+    probabilities = _probabilities(model, axes_columns, grid)
+
+    with figure_file(path, 7.5, 5.5) as figure:
+        axes, names = figure.subplots(), schema.labels.modelled
+        if len(numbers) == 1:
+            for code, curve in enumerate(probabilities):
+                axes.plot(grid[0], curve, color=colour(code, len(names)))
+            heights = classes if len(names) == 2 else 1.05 + 0.2 * classes / len(names)
+            points = np.vstack([points, heights])
+            changes = np.flatnonzero(np.diff(decide(probabilities, model.saved.threshold)))
+            axes.vlines((grid[0][changes] + grid[0][changes + 1]) / 2, 0, 1, color="black")
+            axes.set_ylabel("probability")
+        else:
+            _shade(axes, model, grid, probabilities, [*spans[0], *spans[1]])
+            axes.set(ylabel=label(numbers[1].name, 60), ylim=spans[1])
+        crowded = len(classes) > 2000
+        order = np.random.default_rng(0).permutation(len(classes))  # no class buries another
+        palette = np.array([colour(code, len(names)) for code in range(len(names))])
+        axes.scatter(
+            points[0, order], points[1, order], c=palette[classes[order]], s=4 if crowded else 24,
+            edgecolors="white", linewidths=0 if crowded else 0.5, rasterized=crowded, zorder=2,
+        )  # fmt: skip
+        if len(names) <= _LEGEND_CLASSES:
+            for code, name in enumerate(names):
+                axes.scatter([], [], color=palette[code], label=label(name))
+            title = label(schema.labels.column)
+            figure.legend(title=title, loc="outside lower center", ncols=min(len(names), 5))
+        axes.set(xlabel=label(numbers[0].name, 60), xlim=spans[0])
+        figure.suptitle(f"Decision boundary for {label(schema.labels.column, 50)}")
+        axes.set_title(_remarks(model, len(numbers), len(classes), total), fontsize="small")
+
+
+def _choose_axes(model: Model, x: str | None, y: str | None) -> list[int]:
+    """Positions among the number columns: those named, then the strongest."""
+    schema = model.schema
+    names = list(schema.plan.numbers)
+    if not names:
+        raise UsageError("The model has no number column to draw along. Try `inspect --plot`.")
+    everything = Names(schema.columns.names, "the model")
+    chosen = [
+        None if text is None else everything.choose_one(flag, text)
+        for flag, text in (("x", x), ("y", y))
+    ]
+    if unusable := [name for name in chosen if name is not None and name not in names]:
+        raise UsageError(
+            f"{unusable[0]!r} is not one of the model's number columns, so it cannot be an axis."
+        )
+    if x is not None and chosen[0] == chosen[1]:
+        raise UsageError("--x and --y name the same column. Choose two.")
+    strength = (np.abs(model.weights).max(axis=0) * schema.deviations)[schema.intercept :]
+    others = [
+        i
+        for i in np.argsort(-strength[: len(names)], kind="stable").tolist()
+        if names[i] not in chosen
+    ]
+    spare = iter(sorted(others[: chosen.count(None)]))
+    columns = [next(spare, None) if name is None else names.index(name) for name in chosen]
+    return [column for column in columns if column is not None]
+
+
+def _sample_points(model: Model, job: Job, columns: list[int]) -> tuple[Floats, Ints, int]:
+    with open_workspace(job.settings) as workspace:
+        rows, _ = load_new(job.data, model.schema, job.settings, workspace, labelled=True)
+        parts = list(rows.map(partial(_thinned, columns, max(1, _POINTS // len(rows)))))
+    points, classes, totals = zip(*parts, strict=True)
+    return np.hstack(points), np.concatenate(classes), sum(totals)
+
+
+def _thinned(columns: list[int], most: int, rows: Rows) -> tuple[Floats, Ints, int]:
+    """An even share of the rows that have both values, but at least a few of each class."""
+    points, sizes = rows.numbers[columns], np.bincount(rows.y)
+    chance = np.maximum(most / max(1, len(rows)), most / 20 / max(1, len(sizes)) / sizes[rows.y])
+    kept = (np.random.default_rng(rows.index).random(len(rows)) < chance) & ~np.isnan(points).any(
+        axis=0
+    )
+    return points[:, kept], rows.y[kept], len(rows)
+
+
+def _padded(low: float, high: float) -> tuple[float, float]:
+    margin = 0.05 * (high - low) or 1.0
+    return low - margin, high + margin
+
+
+def _probabilities(model: Model, columns: list[int], grid: tuple[Floats, ...]) -> Floats:
+    """With every other feature at its mean."""
+    schema = model.schema
+    at_means = schema.means.copy()
+    at_means[: schema.dense] -= schema.units.centre
+    slots = [schema.intercept + column for column in columns]
+    offsets = np.array([axis.ravel() for axis in grid]) - schema.means[slots, None]
+    return links.probabilities(
+        (model.weights @ at_means)[:, None] + model.weights[:, slots] @ offsets
+    )
+
+
+def _shade(
+    axes: Any, model: Model, grid: tuple[Floats, ...], p: Floats, extent: list[float]
+) -> None:
+    p, classes = p.reshape(-1, _GRID, _GRID), len(p)
+    picture = {"extent": extent, "origin": "lower", "aspect": "auto"}
+    if classes == 2:
+        tints = [0.55 + 0.45 * np.array(colour(code, 2)) for code in (0, 1)]
+        scale = LinearSegmentedColormap.from_list("", [tints[0], "white", tints[1]])
+        image = axes.imshow(p[1], cmap=scale, vmin=0, vmax=1, **picture)
+        axes.figure.colorbar(image, label=f"probability of {label(str(model.positive_class))}")
+        axes.contour(*grid, p[1], [model.saved.threshold], colors="black", linewidths=1.2, zorder=3)
+        return
+    winner, (second, first) = p.argmax(axis=0), np.partition(p, -2, axis=0)[-2:]
+    tint = np.array([colour(code, classes) for code in range(classes)])[winner]
+    tint[..., 3] = np.clip(0.45 * (first - 1 / classes) / (1 - 1 / classes), 0, 1)
+    axes.imshow(tint, **picture)
+    for code in np.unique(winner):
+        lead = p[code] - np.where(winner == code, second, first)
+        axes.contour(*grid, lead, [0], colors="black", linewidths=1, linestyles="solid", zorder=3)
+
+
+def _remarks(model: Model, drawn: int, shown: int, total: int) -> str:
+    remarks = []
+    if others := len(model.schema.numbers) + len(model.schema.categories) - drawn:
+        remarks.append(f"{count(others, 'other feature')} held at the mean")
+    if shown < total:
+        remarks.append(f"{shown:,} of {total:,} rows shown")
+    return "; ".join(remarks)

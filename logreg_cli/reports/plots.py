@@ -1,0 +1,175 @@
+"""The plots of `train`, `evaluate` and `inspect`."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from logreg_cli.metrics.measures import Evaluation
+from logreg_cli.model import Model, Training
+from logreg_cli.model_file import output_names
+from logreg_cli.reports.figures import colour, figure_file, label
+from logreg_cli.reports.page import amount, figure
+from logreg_cli.reports.wording import describe_fit
+
+_LINES = 10
+_CURVE_POINTS = 2000
+_FOREST_TERMS = 40
+
+
+def plot_history(model: Model, training: Training, path: str) -> None:
+    losses, weights = (np.array(series) for series in zip(*training.history, strict=True))
+    schema = model.schema
+    strength = np.abs(model.weights) * np.where(schema.deviations, schema.deviations, np.inf).clip(
+        max=1e300
+    )
+    lines = [
+        (k, name, term) for k, name in enumerate(output_names(schema)) for term in schema.terms
+    ]
+    shown = sorted(lines, key=lambda line: -strength[line[0], line[2].slot])[:_LINES]
+    marker = "." if len(losses) < 30 else ""
+    with figure_file(path, 8, 6) as sheet:
+        top, bottom = sheet.subplots(2, sharex=True)
+        top.plot(losses, marker=marker, color="black", linewidth=1)
+        top.set(ylabel="mean log loss", title=describe_fit(model))
+        if losses.min() > 0 and losses.max() > 20 * losses.min():
+            _log_axis(top, "y")
+        for output, name, term in shown:
+            text = term.name if model.positive_class else f"{name}: {term.name}"
+            bottom.plot(
+                weights[:, output, term.slot], marker=marker, linewidth=1, label=label(text)
+            )
+        bottom.set(xlabel="pass or iteration", ylabel="weight")
+        bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
+        title = f"{len(shown)} strongest of {len(lines):,}" if len(shown) < len(lines) else None
+        bottom.legend(title=title, loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def plot_evaluation(evaluation: Evaluation, path: str) -> None:
+    rankings = evaluation.outcomes.rankings
+    names = evaluation.labels.modelled[-len(rankings) :]
+    with figure_file(path, 9, 8) as sheet:
+        (roc, precision), (calibration, confusion) = sheet.subplots(2, 2)
+        for code, (name, ranking) in enumerate(zip(names, rankings, strict=True)):
+            if ranking.auc is not None:
+                style = {"color": colour(code, len(names)), "label": label(name)}
+                roc.plot(*_thinned(*ranking.roc()), **style)
+                recalls = np.r_[ranking.hits / ranking.positives, 0]
+                heights = np.r_[ranking.precisions, ranking.precisions[-1]]
+                precision.plot(*_thinned(recalls, heights), drawstyle="steps-post", **style)
+        if 1 < len(names) <= _LINES and roc.lines:
+            roc.legend(loc="lower right")
+        stated, happened, rows = np.array(
+            [
+                [part[key] for key in ("predicted", "observed", "rows")]
+                for part in evaluation["calibration"]
+            ]
+        ).T
+        calibration.plot(stated, happened)
+        calibration.scatter(stated, happened, s=10 + 120 * rows / rows.max(), clip_on=False)
+        panels = [
+            (roc, "ROC: AUC", "auc", "false positive rate", "true positive rate"),
+            (
+                precision,
+                "Precision and recall: average",
+                "average_precision",
+                "recall",
+                "precision",
+            ),
+            (
+                calibration,
+                "Calibration: error",
+                "calibration_error",
+                "predicted probability",
+                "observed share",
+            ),
+        ]
+        for axes, title, key, across, up in panels:
+            value = "undefined" if evaluation[key] is None else figure(evaluation[key], 3)
+            axes.set(
+                title=f"{title} {value}",
+                xlabel=across,
+                ylabel=up,
+                xlim=(-0.02, 1.02),
+                ylim=(-0.02, 1.02),
+            )
+            if axes is not precision:
+                axes.plot([0, 1], [0, 1], ":", color="grey")
+        _draw_confusion(confusion, evaluation)
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kept = np.linspace(0, len(x) - 1, min(len(x), _CURVE_POINTS)).round().astype(int)
+    return x[kept], y[kept]
+
+
+def _draw_confusion(axes: Any, evaluation: Evaluation) -> None:
+    matrix, names = np.array(evaluation["confusion"], float), evaluation["classes"]
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.set(
+        title=f"Confusion: error rate {evaluation['error_rate']:.3f}",
+        xlabel="predicted",
+        ylabel="actual",
+    )
+    if len(names) > _LINES:
+        axes.set(xticks=[], yticks=[])
+        return
+    ticks = [label(name, 14) for name in names]
+    axes.set_xticks(range(len(names)), ticks, rotation=45 if len(names) > 4 else 0)
+    axes.set_yticks(range(len(names)), ticks)
+    for (row, column), rows in np.ndenumerate(matrix):
+        shade = "white" if shares[row, column] > 0.6 else "black"
+        size = 10 if len(names) < 6 else 6
+        axes.text(column, row, amount(rows), ha="center", va="center", color=shade, size=size)
+
+
+def plot_forest(model: Model, result: dict[str, Any], path: str) -> None:
+    """Number columns are drawn per standard deviation, so that their units do not set the scale."""
+    numbers = set(model.schema.plan.numbers) - {
+        n.name for n in model.schema.numbers if (n.low, n.high) == (0, 1)
+    }
+    terms = [term for term in result["terms"] if term["sd"] is not None]
+    shown = terms
+    if len(terms) > _FOREST_TERMS:
+        shown = sorted(terms, key=lambda term: -abs(term["coefficient_per_sd"]))[:_FOREST_TERMS]
+    with figure_file(path, 7.5, 1.6 + 0.26 * len(shown)) as sheet:
+        axes, names = sheet.subplots(), []
+        for place, term in enumerate(shown):
+            per_sd = term["term"] in numbers
+            ends = [
+                term["coefficient"] if term[k] is None else term[k]
+                for k in ("ci_low", "coefficient", "ci_high")
+            ]
+            low, middle, high = np.exp(
+                np.clip(np.array(ends) * (term["sd"] if per_sd else 1), -50, 50)
+            )
+            axes.plot([low, high], [place, place], color="C0")
+            axes.plot(middle, place, "o", color="C0")
+            prefix = "" if model.positive_class else f"{label(term['class'], 14)}: "
+            names.append(prefix + label(term["term"]) + " (per SD)" * per_sd)
+        axes.axvline(1, linestyle=":", color="grey")
+        axes.set_yticks(range(len(shown)), names)
+        axes.set_ylim(len(shown) - 0.5, -0.5)
+        _log_axis(axes, "x")
+        axes.set_xlabel("odds ratio" + ", with 95% interval" * (model.fit.std_errors is not None))
+        target = result["target"] + (f" = {model.positive_class}" if model.positive_class else "")
+        cut = (
+            f": the {len(shown)} strongest of {len(terms):,} terms"
+            if len(shown) < len(terms)
+            else ""
+        )
+        sheet.suptitle(f"Odds of {label(target, 40)}{cut}")
+
+
+def _log_axis(axes: Any, which: str) -> None:
+    """With plain numbers for ticks, as maths is switched off."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    low, high = axis.get_view_interval()
+    if high < 4 * low:
+        axis.set_major_locator(MaxNLocator(6))
+    elif high < 300 * low:
+        axis.get_major_locator().set_params(subs=(1, 2, 5))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())

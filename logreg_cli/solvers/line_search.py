@@ -1,0 +1,45 @@
+"""How far to go along a direction."""
+
+import numpy as np
+
+from logreg_cli.blocks import Floats
+from logreg_cli.objective import Objective, Point
+
+_DECREASE = 1e-4
+_ROUNDING = 1e-11
+_TRIALS = 60
+
+
+def search(
+    objective: Objective, point: Point, direction: Floats, flatness: float | None = 0.9
+) -> Point | None:
+    """A point that meets the strong Wolfe conditions, or None if there is no way down.
+
+    The slope must shrink to `flatness` of its first size. With None, any step up to 1 that
+    lowers the objective enough will do, as a step across the kinks of an L1 term needs.
+    """
+    kinks = objective.lasso @ (np.abs(point.w + direction) - np.abs(point.w))
+    first_slope = point.gradient @ direction + kinks
+    if not first_slope < 0:
+        return None
+    low, low_slope, high, high_slope = 0.0, first_slope, np.inf, np.nan
+    step, best = 1.0, None
+    for _ in range(_TRIALS):
+        trial = objective.evaluate(point.w + step * direction)
+        slope = trial.gradient @ direction + kinks
+        change = trial.value - point.value
+        # Near the optimum the change drowns in rounding, and the slope has to settle it.
+        in_noise = abs(change) <= _ROUNDING * abs(point.value) and slope <= -0.9 * first_slope
+        lower = change <= _DECREASE * step * first_slope or in_noise
+        if lower and (flatness is None or abs(slope) <= -flatness * first_slope):
+            return trial
+        if lower and slope < 0:
+            low, low_slope, best = step, slope, trial
+        else:
+            high, high_slope = step, slope
+        if high == np.inf:
+            step *= min(10, max(1.5, first_slope / min(first_slope - slope, first_slope / 10)))
+        else:
+            secant = low_slope / (low_slope - high_slope) if high_slope > 0 else 0.1
+            step = low + (high - low) * min(max(secant, 0.01), 0.9) * (1 if lower else 0.5)
+    return best

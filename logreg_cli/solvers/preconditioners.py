@@ -1,0 +1,109 @@
+"""Estimates of the inverse Hessian, from cheap to exact, and what each costs to build."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from logreg_cli.blocks import Block, Floats, level_spans
+from logreg_cli.objective import Objective
+from logreg_cli.solvers.linear import Cholesky
+from logreg_cli.solvers.quasi_newton import Preconditioner
+
+_MATRIX_CELLS = 3000**2
+_FLOAT32_RIDGE = 1e-6
+
+
+@dataclass(frozen=True)
+class Rung:
+    build: Callable[[Objective, Floats], Preconditioner]
+    passes: float  # the cost, in evaluations of the objective
+
+
+def pass_cost(objective: Objective) -> float:
+    """Rough nanoseconds. Only ratios matter, and no clock is read, so that fits are repeatable."""
+    design, outputs = objective.design, objective.outputs
+    per_row = design.dense * (0.4 + 0.08 * outputs) + outputs * (4 * len(design.sizes) + 10)
+    return design.rows * per_row + 60e3 * len(objective.blocks) + 80 * objective.size
+
+
+def hessian_cost(objective: Objective, size: int) -> float:
+    design, outputs = objective.design, objective.outputs
+    categories, slots = len(design.sizes), min(size, objective.free.shape[1])
+    dense = min(size, design.dense)
+    per_row = dense * (0.7 + 0.008 * dense) + 2.5 * categories * (dense + categories / 2)
+    per_block = 30e3 + slots**2 * (5 if categories or outputs > 1 else 1)
+    grams = outputs * (outputs + 1) / 2
+    return grams * (design.rows * per_row + len(objective.blocks) * per_block) + 0.015 * size**3
+
+
+def ladder(objective: Objective) -> list[Rung]:
+    design, outputs, one_pass = objective.design, objective.outputs, pass_cost(objective)
+    rungs = [Rung(partial(_by_class, False), 2)]
+    if (outputs > 1 or design.sizes) and 1 < outputs * design.dense**2 <= _MATRIX_CELLS:
+        cost = design.rows * design.dense * (0.7 + 0.008 * design.dense) + 0.015 * design.dense**3
+        rungs.append(Rung(partial(_by_class, True), 1 + outputs * cost / one_pass))
+    if objective.size**2 <= _MATRIX_CELLS:
+        rungs.append(Rung(_whole, 1 + hessian_cost(objective, objective.size) / one_pass))
+    return rungs
+
+
+def _whole(objective: Objective, w: Floats) -> Preconditioner:
+    return Cholesky(objective.hessian(w, precision=np.float32), _FLOAT32_RIDGE).solve
+
+
+def _by_class(correlated: bool, objective: Objective, w: Floats) -> Preconditioner:
+    """Treats classes as independent, and each category as independent of the other columns.
+
+    It does know that a category's levels add up to the intercept, which is what would
+    otherwise make one-hot columns so ill-conditioned.
+    """
+    design, dense = objective.design, objective.design.dense
+    grams, levels = objective.curvature_sums(w, partial(_class_sums, correlated))
+    ridge = objective.ridge + 1e-9 * design.mass
+    if correlated:
+        factors = [Cholesky(gram + np.diag(ridge[:dense]), _FLOAT32_RIDGE) for gram in grams]
+    levels *= objective.free[:, dense:]
+    diagonal = levels + ridge[dense:]
+    has_intercept = design.intercept and bool(design.sizes)
+    intercept = (grams[:, 0, :1] if correlated else grams[:, :1]) + ridge[0] if has_intercept else 1
+    # Under a ridge alone, the classes' weights sum to zero at the optimum.
+    centred = objective.outputs > 1 and not (objective.l1 or objective.anchor)
+    centred &= bool((objective.free == objective.free[0]).all())
+
+    def precondition(vector: Floats) -> Floats:
+        gradient = np.zeros(objective.free.shape)
+        gradient[objective.free] = vector
+        common = gradient.mean(axis=0) if centred else 0
+        gradient -= common
+        step = np.empty_like(gradient)
+        if correlated:
+            step[:, :dense] = [
+                f.solve(g) for f, g in zip(factors, gradient[:, :dense], strict=True)
+            ]
+        else:
+            step[:, :dense] = gradient[:, :dense] / (grams + ridge[:dense])
+        step[:, dense:] = gradient[:, dense:] / diagonal
+        for span in level_spans(0, design.sizes) if has_intercept else ():
+            own, shares = step[:, dense:][:, span], levels[:, span] / diagonal[:, span]
+            own -= shares * gradient[:, :1] / intercept
+            rest = np.maximum(
+                intercept - (levels[:, span] * shares).sum(1, keepdims=True), 1e-9 * intercept
+            )
+            own += shares * (levels[:, span] * own).sum(1, keepdims=True) / rest
+            step[:, :1] -= (levels[:, span] * own).sum(1, keepdims=True) / intercept
+        if centred:
+            step += common / np.where(objective.ridge, objective.ridge, np.inf) - step.mean(axis=0)
+        return step[objective.free]
+
+    return precondition
+
+
+def _class_sums(correlated: bool, block: Block, curvature: Floats) -> tuple[Floats, Floats]:
+    if not correlated:
+        return curvature @ np.square(block.x).T, block.level_sums(curvature)
+    grams = np.array([block.dense_gram(own, np.float32) for own in curvature], np.float64)
+    if len(block.x):
+        grams[:, 0, 0] = curvature @ np.square(block.x[0])  # must agree with the levels' sums
+    return grams, block.level_sums(curvature)

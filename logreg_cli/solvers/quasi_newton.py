@@ -1,0 +1,97 @@
+"""Methods that learn the curvature from how the gradient changes."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from logreg_cli.blocks import Floats
+from logreg_cli.objective import Objective, Point
+from logreg_cli.solvers.line_search import search
+from logreg_cli.solvers.linear import check_matrix_size
+from logreg_cli.solvers.loop import Iterates, Run
+
+_PAIRS = 20
+
+Preconditioner = Callable[[Floats], Floats]
+
+
+def dfp(objective: Objective, start: Floats, run: Run) -> Iterates:
+    """Davidon-Fletcher-Powell: H += s s' / s'y - H y y' H / y'H y."""
+    check_matrix_size(objective.size, "dfp")
+    point = objective.evaluate(start)
+    inverse = np.diag(1 / (objective.variance_bound * objective.stiffness))
+    # DFP is slow to mend a poor estimate, so it needs a closer search than BFGS does.
+    while following := search(objective, point, -inverse @ point.gradient, flatness=0.1):
+        moved, turned = following.w - point.w, following.gradient - point.gradient
+        if (curvature := moved @ turned) > 0:
+            inverse *= np.maximum(1, curvature / (turned @ inverse @ turned))
+            image = inverse @ turned
+            inverse += np.outer(moved, moved / curvature) - np.outer(
+                image, image / (turned @ image)
+            )
+        point = following
+        yield point.w
+
+
+def lbfgs(objective: Objective, start: Floats, run: Run) -> Iterates:
+    diagonal = objective.variance_bound * objective.stiffness
+    return preconditioned_lbfgs(objective, start, lambda gradient: gradient / diagonal)
+
+
+def preconditioned_lbfgs(
+    objective: Objective, start: Floats, precondition: Preconditioner
+) -> Iterates:
+    """Limited-memory BFGS that starts from `precondition` as the inverse Hessian.
+
+    With an L1 term it works orthant by orthant: a weight that would cross zero stops there.
+    """
+    point = objective.evaluate(start)
+    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_PAIRS)
+    while True:
+        slopes = objective.steepest(point)
+        direction = -_two_loops(pairs, slopes, precondition)
+        if objective.l1:
+            following = _search_orthant(objective, point, slopes, direction)
+        else:
+            following = search(objective, point, direction)
+        if following is None:
+            if not pairs:
+                return
+            pairs.clear()
+            continue
+        moved, turned = following.w - point.w, following.gradient - point.gradient
+        if objective.l1:
+            turned *= moved != 0
+        if (curvature := moved @ turned) > 0:
+            pairs.append((moved, turned, float(curvature)))
+        point = following
+        yield point.w
+
+
+def _two_loops(
+    pairs: deque[tuple[Floats, Floats, float]], gradient: Floats, precondition: Preconditioner
+) -> Floats:
+    shares, vector = [], gradient.copy()
+    for moved, turned, curvature in reversed(pairs):
+        shares.append(moved @ vector / curvature)
+        vector -= shares[-1] * turned
+    vector = precondition(vector)
+    if pairs:
+        _, turned, curvature = pairs[-1]
+        vector *= curvature / (turned @ precondition(turned))
+    for (moved, turned, curvature), share in zip(pairs, reversed(shares), strict=True):
+        vector += (share - turned @ vector / curvature) * moved
+    return vector
+
+
+def _search_orthant(
+    objective: Objective, point: Point, slopes: Floats, direction: Floats
+) -> Point | None:
+    orthant = np.where(point.w == 0, -np.sign(slopes), np.sign(point.w))
+    for length in 0.25 ** np.arange(8):
+        target = point.w + length * direction
+        target[(np.sign(target) != orthant) & (objective.lasso > 0)] = 0
+        if following := search(objective, point, target - point.w, flatness=None):
+            return following
+    return None

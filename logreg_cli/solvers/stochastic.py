@@ -1,0 +1,104 @@
+"""Gradient steps on one row at a time."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from logreg_cli.blocks import Block, Floats
+from logreg_cli.objective import Objective
+from logreg_cli.solvers.kernels import sgd_rows
+from logreg_cli.solvers.loop import Iterates, Run
+
+_BURST = 400  # the textbook's schedule is 4 / age + 0.01
+_STRATA = 32
+_HAND_CELLS = 250_000
+
+Hand = tuple[memoryview, ...]
+
+
+def constant_step(objective: Objective, start: Floats, run: Run) -> Iterates:
+    return _descend(objective, start, run, burst=0)
+
+
+def falling_step(objective: Objective, start: Floats, run: Run) -> Iterates:
+    return _descend(objective, start, run, burst=_BURST)
+
+
+def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Iterates:
+    design, free = objective.design, objective.free
+    weights, lag = objective.matrix(start), np.zeros(free.shape)
+    # A row bears the penalty of the slots that it touches, in proportion to its weight there.
+    touched = np.concatenate(
+        [np.full(design.dense, design.total_weight), design.mass[design.dense :]]
+    )
+    decay = objective.ridge / touched
+    state = _flat(weights, lag, np.empty(objective.outputs), decay, free.astype(float))
+    step = run.step or _safe_step(objective, run)
+    limit = (0.0 if run.step else objective.variance_bound, decay.max())
+    clock = -(design.rows * run.iterations // 2) if run.average else -np.inf
+
+    generator = np.random.default_rng(run.seed)
+    passes = _passes(objective, generator if run.shuffle else None)
+    for done, hands in enumerate(passes):
+        age = 1 + done
+        for hand in hands:
+            rows = len(hand[-1])
+            order = generator.permutation(rows) if run.shuffle else np.arange(rows)
+            if rows:
+                arguments = (*hand, order.data, *state, step, burst * step, age, clock, *limit)
+                sgd_rows(*arguments)
+            age, clock = age + rows, clock + rows
+        yield (weights + lag / clock if clock > 0 else weights)[free]
+
+
+def _safe_step(objective: Objective, run: Run) -> float:
+    """Small against a typical row's curvature, and smaller as the run gets longer."""
+    design = objective.design
+    curvature = objective.variance_bound * design.mass.sum() / design.rows
+    return 1 / (curvature * (4 + np.sqrt(design.rows * run.iterations) / 25))
+
+
+def _passes(
+    objective: Objective, generator: np.random.Generator | None
+) -> Iterator[Iterator[Hand]]:
+    """For each pass, all rows in hands that are small enough to shuffle within the CPU's cache."""
+    blocks = objective.blocks
+    if len(blocks) == 1:
+        hand = _hand([blocks.block(0)])
+        return (iter([hand]) for _ in count())
+    if generator is None:
+        return (blocks.map(lambda block: _hand([block])) for _ in count())
+    width = objective.design.dense + len(objective.design.sizes)
+    length = max(8, _HAND_CELLS // _STRATA // width)
+    cards = [
+        (index, start)
+        for index, rows in enumerate(blocks.map(len))
+        for start in range(0, rows, length)
+    ]
+
+    def card(index: int, start: int) -> Block:
+        return blocks.block(index).take(slice(start, start + length))
+
+    def deal() -> Iterator[Hand]:
+        """Each hand has a card from every stretch of the file, which may be sorted by label."""
+        strata = [generator.permutation(s) for s in np.array_split(range(len(cards)), _STRATA)]
+        deals = [[cards[s[i]] for s in strata if i < len(s)] for i in range(len(strata[0]))]
+        return blocks.ahead(deals[::-1], lambda dealt: _hand([card(*place) for place in dealt]))
+
+    return (deal() for _ in count())
+
+
+def _hand(blocks: list[Block]) -> Hand:
+    """The rows one after another in memory, with each level as its slot."""
+    first, rows = blocks[0], sum(map(len, blocks))
+    x, levels = np.empty((rows, len(first.x))), np.empty((rows, len(first.sizes)), np.intp)
+    np.concatenate([block.x.T for block in blocks], out=x)
+    np.concatenate([block.codes.T for block in blocks], out=levels)
+    levels += np.array([span.start for span in first.spans], np.intp)
+    y, weight = np.concatenate([b.y for b in blocks]), np.concatenate([b.weight for b in blocks])
+    return _flat(x, levels, y, weight)
+
+
+def _flat(*arrays: np.ndarray) -> tuple[memoryview, ...]:
+    return tuple(array.reshape(-1).data for array in arrays)

@@ -1,0 +1,106 @@
+"""Converters from a setting's text to its value. Each raises ValueError with what it expects."""
+
+import codecs
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from logreg_cli import limits
+
+Converter = Callable[[str], Any]
+
+
+def number(
+    low: float = -limits.MAGNITUDE, high: float = limits.MAGNITUDE, *words: str
+) -> Converter:
+    bounds = f" from {low:g} to {high:g}" if high < limits.MAGNITUDE else f" of at least {low:g}"
+    expected = " or ".join(["a number" + (bounds if low > -limits.MAGNITUDE else ""), *words])
+
+    def convert(text: str) -> float | str:
+        if text.lower() in words:
+            return text.lower()
+        if not low <= _float(text) <= high:
+            raise ValueError(expected)
+        return float(text)
+
+    return convert
+
+
+def positive(text: str) -> float:
+    if not 0 < _float(text) <= limits.MAGNITUDE:
+        raise ValueError("a number above 0")
+    return float(text)
+
+
+def share(text: str) -> float:
+    if not 0 < _float(text) < 1:
+        raise ValueError("a share between 0 and 1, such as 0.2")
+    return float(text)
+
+
+def integer(low: int, high: int = 10**9) -> Converter:
+    def convert(text: str) -> int:
+        if not (low <= _float(text) <= high and float(text).is_integer()):
+            raise ValueError(f"a whole number from {low} to {high:,}")
+        return int(float(text))
+
+    return convert
+
+
+def choice(*words: str) -> Converter:
+    def convert(text: str) -> str:
+        if text.lower() not in words:
+            raise ValueError("one of " + ", ".join(words))
+        return text.lower()
+
+    return convert
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("true or false")
+    return text.lower() in ("true", "yes", "on", "1")
+
+
+def delimiter(text: str) -> str:
+    names = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
+    character = names.get(text.lower(), text)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise ValueError("tab, comma, semicolon, space, pipe or one ASCII character")
+    return character
+
+
+def encoding(text: str) -> str:
+    try:
+        "".encode(text)
+        return codecs.lookup(text).name
+    except (LookupError, ValueError):
+        raise ValueError("a text encoding, such as cp1252 or utf-16") from None
+
+
+def memory(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,15}\.?\d*) ?(?:([kmgt])(i?))?b?", text.lower())
+    if not match:
+        raise ValueError("a size such as 400MB or 2GB")
+    power = " kmgt".index(match[2] or " ")
+    size = int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    if size < limits.LEAST_MEMORY:
+        raise ValueError(f"at least {limits.LEAST_MEMORY // 10**6}MB")
+    return size
+
+
+def class_weight(text: str) -> str | dict[str, float]:
+    if text.lower() == "balanced":
+        return "balanced"
+    pairs = [pair.rpartition("=") for pair in text.split(",")]
+    if not all(name and 0 < _float(weight) <= limits.MAGNITUDE for name, _, weight in pairs):
+        raise ValueError("balanced, or weights above 0 such as no=1,yes=4")
+    return {name.strip(): float(weight) for name, _, weight in pairs}
+
+
+def _float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
