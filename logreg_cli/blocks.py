@@ -1,14 +1,20 @@
 """A block of encoded rows, and the algebra that is done on one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg_cli.data.dataset import R, merge
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+_CHUNK_SCORES = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,11 @@ class Block:
         """A copy of some rows, which does not keep a block on disk mapped into memory."""
         x, codes = self.x[:, rows].copy(), self.codes[:, rows].copy()
         return Block(x, codes, self.sizes, self.y[rows].copy(), self.weight[rows].copy())
+
+    def view(self, rows: slice) -> "Block":
+        return Block(
+            self.x[:, rows], self.codes[:, rows], self.sizes, self.y[rows], self.weight[rows]
+        )
 
     def __add__(self, other: "Block") -> "Block":
         x, codes = np.hstack([self.x, other.x]), np.hstack([self.codes, other.codes])
@@ -111,6 +122,15 @@ class Block:
             crossed += 2 * matrix[:dense, own]
             forms += matrix[own, slots].sum(axis=0)
         return forms + np.einsum("ij,ij->j", self.x, crossed)
+
+
+def sum_chunks(outputs: int, function: Callable[[Block], R], block: Block) -> R:
+    """`function` added up over few enough rows at a time that their scores stay small."""
+    length = _CHUNK_SCORES // outputs
+    if len(block) <= length:
+        return function(block)
+    starts = range(0, len(block), length)
+    return reduce(merge, (function(block.view(slice(start, start + length))) for start in starts))
 
 
 def level_spans(start: int, sizes: tuple[int, ...]) -> list[slice]:

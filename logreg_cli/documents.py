@@ -13,6 +13,8 @@ from logreg_cli.errors import quote
 
 def to_json(value: Any, indent: str = "") -> str:
     """One entry a line, except that a list's own items, and lists of plain values, stay on one."""
+    if isinstance(value, float) and math.isfinite(value):
+        return float.__repr__(value)  # the commonest case, and many times faster than the encoder
     inner = indent + "  "
     value = _fields(value) if is_dataclass(value) else value
     if isinstance(value, dict) and value:

@@ -102,7 +102,7 @@ class Model:
             rows, notes = load_new(
                 job.data, self.schema, settings, workspace, labelled=True, strict=strict
             )
-            outcomes = self.scorer(settings.threshold).outcomes(rows, settings.memory)
+            outcomes = self.scorer(settings.threshold).outcomes(rows, settings.budget)
         return Evaluation(
             outcomes, self.schema.labels, notes + tally_notes(outcomes.tally, self.schema)
         )

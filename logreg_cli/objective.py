@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli import links
-from logreg_cli.blocks import Block, Floats, Ints, Mask
-from logreg_cli.data.dataset import Dataset
+from logreg_cli import limits, links
+from logreg_cli.blocks import Block, Floats, Ints, Mask, sum_chunks
+from logreg_cli.data.dataset import Dataset, R
+from logreg_cli.errors import FitError
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Design:
     sizes: tuple[int, ...]
     intercept: bool
     mass: Floats  # each slot's weighted sum of squares
+    hessian_limit: int  # the most weights whose Hessian may be formed
 
     @property
     def total_weight(self) -> float:
@@ -81,6 +83,13 @@ class Objective:
         """The loss's greatest curvature along a score."""
         return 0.25 if self.outputs == 1 else 0.5
 
+    def check_hessian_size(self, size: int, subject: str, remedy: str) -> None:
+        if size > (limit := self.design.hessian_limit):
+            cause = " with this much --memory" * (limit < limits.HESSIAN_WEIGHTS)
+            raise FitError(
+                f"{subject} is limited to {limit:,} weights{cause}, not {size:,}. {remedy}"
+            )
+
     def changed(self, **changes: Any) -> "Objective":
         return replace(self, memo={}, **changes)
 
@@ -88,6 +97,9 @@ class Objective:
         weights = self.fixed.copy()
         weights[self.free] = w
         return weights
+
+    def sum(self, function: Callable[[Block], R]) -> R:
+        return self.blocks.sum(partial(sum_chunks, self.outputs, function))
 
     def evaluate(self, w: Floats) -> Point:
         """One visit to each block gives both loss and gradient. The last visit is remembered."""
@@ -104,7 +116,7 @@ class Objective:
 
     def data_terms(self, weights: Floats) -> tuple[float, float, Floats]:
         """The loss, all that depends on the rows, and the gradient of the latter."""
-        loss, gradient = self.blocks.sum(partial(_loss_sums, weights))
+        loss, gradient = self.sum(partial(_loss_sums, weights))
         return loss, loss, gradient
 
     def steepest(self, point: Point) -> Floats:
@@ -132,7 +144,7 @@ class Objective:
         if chosen is not None and len(chosen) < self.size:
             outputs, slots = outputs[chosen], slots[chosen]
         sums = partial(_hessian_sums, self.matrix(w), outputs, slots, precision)
-        hessian = self.blocks.sum(sums).astype(np.float64, copy=False)
+        hessian = self.sum(sums).astype(np.float64, copy=False)
         hessian[np.diag_indices(len(slots))] += self.ridge[slots]
         intercepts = np.flatnonzero(slots == 0)
         if self.design.intercept and len(intercepts) == self.outputs > 1 and not self.anchor:
@@ -142,7 +154,7 @@ class Objective:
 
     def curvature_sums(self, w: Floats, function: Callable[[Block, Floats], Any]) -> Any:
         """The sum of `function(block, curvature)`, where curvature is (outputs, rows)."""
-        return self.blocks.sum(partial(_with_curvature, self.matrix(w), function))
+        return self.sum(partial(_with_curvature, self.matrix(w), function))
 
     def sample(self, rows: int) -> "Objective":
         """An estimate of this objective from rows spread evenly over the file and the classes."""
@@ -171,7 +183,7 @@ class FirthObjective(Objective):
         inverse = np.zeros((weights.size, weights.size))
         root = np.linalg.inv(factor) / scale
         inverse[np.ix_(self.slots, self.slots)] = root.T @ root
-        loss, gradient = self.blocks.sum(partial(_firth_sums, weights, inverse))
+        loss, gradient = self.sum(partial(_firth_sums, weights, inverse))
         return loss, loss - np.log(np.diag(factor) * scale).sum(), gradient
 
 

@@ -10,11 +10,9 @@ from logreg_cli.blocks import Block, Floats, Ints
 from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import MISSING_LEVEL, Schema
-from logreg_cli.data.workspace import available_memory
 from logreg_cli.errors import DataError
-from logreg_cli.metrics.outcomes import EXACT_SCORES, Outcomes, decide
-
-_MEMORY_PER_SCORE = 400  # ranking takes about 80 bytes a score, and may have a fifth of the memory
+from logreg_cli.memory import Memory
+from logreg_cli.metrics.outcomes import Outcomes, decide
 
 
 @dataclass(frozen=True)
@@ -47,8 +45,8 @@ class Scorer:
         predicted = np.argsort(codes)[decided]
         return Predictions(rows.ids, predicted, probabilities[codes], reasons, contributions)
 
-    def outcomes(self, rows: Dataset[Rows], memory: int | None) -> Outcomes:
-        outcomes = rows.sum(partial(self._outcomes, exact_scores(len(rows), memory)))
+    def outcomes(self, rows: Dataset[Rows], memory: Memory) -> Outcomes:
+        outcomes = rows.sum(partial(self._outcomes, memory.exact_scores(len(rows))))
         if not outcomes.rows:
             raise DataError("No row has both a label and a weight, so there is nothing to score.")
         return outcomes
@@ -94,10 +92,3 @@ class Scorer:
             )
             contributions.append(pushes[rows, columns])
         return np.array(reasons), np.array(contributions)
-
-
-def exact_scores(blocks: int, memory: int | None) -> int:
-    """How many scores may be kept for an exact AUC."""
-    if blocks == 1:
-        return EXACT_SCORES
-    return min(EXACT_SCORES, (memory or available_memory()) // _MEMORY_PER_SCORE)

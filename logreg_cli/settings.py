@@ -7,6 +7,7 @@ from typing import Any
 
 from logreg_cli import limits, values
 from logreg_cli.errors import UsageError, quote, suggestion
+from logreg_cli.memory import Memory
 
 LAYOUT, COLUMNS, PREPARATION, OBJECTIVE = "Layout", "Columns", "Preparation", "Objective"
 SOLVER, VALIDATION, RESOURCES = "Solver", "Validation", "Resources"
@@ -150,6 +151,10 @@ class Settings:
     @property
     def penalised(self) -> bool:
         return bool(self.ridge or self.l1)
+
+    @property
+    def budget(self) -> Memory:
+        return Memory(self.memory)
 
     @property
     def imputation(self) -> str:

@@ -57,6 +57,8 @@ def main() -> NoReturn:
     # Blocks run side by side, so BLAS's own threads would only cost time to start.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
+    # Freeing one large buffer teaches glibc to reuse such memory, and not to fault it in anew.
+    bytes(24 << 20)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

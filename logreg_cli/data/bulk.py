@@ -35,19 +35,20 @@ def read_bulk(
     attempts = [set()] if layout.decimal_comma and b"." in data else [typed, set()]
     frames = (_parse(data, layout, width, floats, quoted) for floats in attempts)
     frame = next((frame for frame in frames if frame is not None), None)
-    if frame is None or len(frame) != np.count_nonzero(raw == _NEWLINE):
+    if frame is None:
         return None
     if width > layout.width and frame.to_series(-1).null_count() < len(frame):
         return None
 
     lines, total = None, len(frame)
     last = frame.to_series(layout.width - 1)
-    if last.has_nulls() or (last.dtype == pl.String and (last.str.strip_chars() == "").any()):
-        # polars pads a short line with nulls, so only now can one be hiding.
-        lines = _filled_lines(frame, raw, layout, quoted)
-        if lines is None:
+    # polars pads a short or blank line with nulls, and unpacks whatever starts like zlib data.
+    doubtful = last.has_nulls() or (last.dtype == pl.String and last.str.starts_with(" ").any())
+    if doubtful or ((quoted or data[:1] == b"x") and total != np.count_nonzero(raw == _NEWLINE)):
+        if (found := _filled_rows(frame, raw, layout, quoted)) is None:
             return None
-        frame = frame if len(lines) == total else frame[lines]
+        filled, lines = found
+        frame = frame if len(filled) == total else frame[filled]
     read = frame_cells(frame, columns, plan, layout.decimal_comma)
     if lines is not None:
         read.lines, read.blank_rows = lines, total - len(lines)
@@ -102,17 +103,25 @@ def _parse(
         return None
 
 
-def _filled_lines(
+def _filled_rows(
     frame: pl.DataFrame, raw: np.ndarray, layout: Layout, quoted: bool
-) -> np.ndarray | None:
-    """The lines that are not blank, or None if one of them is short."""
-    separators = np.flatnonzero(raw == ord(layout.delimiter))
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows that are not blank and their first lines, or None if the lines are in doubt."""
+    separators, breaks = (np.flatnonzero(raw == b) for b in (ord(layout.delimiter), _NEWLINE))
+    looks_whole = np.diff(np.searchsorted(separators, breaks), prepend=0) >= layout.width - 1
+    last_lines = np.arange(len(breaks))
     if quoted:
-        separators = separators[np.searchsorted(np.flatnonzero(raw == _QUOTE), separators) % 2 == 0]
-    fields = 1 + np.diff(np.searchsorted(separators, np.flatnonzero(raw == _NEWLINE)), prepend=0)
+        quotes = np.flatnonzero(raw == _QUOTE)
+        separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
+        last_lines = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+    first_lines = np.r_[0, last_lines[:-1] + 1]
+    stray_quotes = (first_lines < last_lines) & looks_whole[first_lines] & looks_whole[last_lines]
+    if len(last_lines) != len(frame) or stray_quotes.any():
+        return None
+    fields = 1 + np.diff(np.searchsorted(separators, breaks[last_lines]), prepend=0)
     empty = [pl.col(pl.Float64).is_null(), pl.col(pl.String).fill_null("").str.strip_chars() == ""]
-    filled = ~frame.select(pl.all_horizontal(empty)).to_series().to_numpy()
-    return None if (fields[filled] < layout.width).any() else np.flatnonzero(filled)
+    filled = np.flatnonzero(~frame.select(pl.all_horizontal(empty)).to_series().to_numpy())
+    return None if (fields[filled] < layout.width).any() else (filled, first_lines[filled])
 
 
 def _unquoted(text: Text) -> Text:

@@ -90,7 +90,7 @@ class File:
             unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
             if unbroken > limits.LINE_BYTES:
                 raise _long_line(self.name)
-            copy.append([chunk])
+            copy.append(chunk)
         return copy
 
     def _recode(self, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -26,35 +26,42 @@ def frame_cells(
     frame: pl.DataFrame, columns: Mapping[str, str], plan: Plan, decimal_comma: bool = False
 ) -> Cells:
     """The planned cells of a frame. `columns` maps each planned name to the frame's own."""
-    chosen = frame[[columns[name] for name in plan.numeric]] if plan.numeric else pl.DataFrame()
+    series = dict(zip(frame.columns, frame.get_columns(), strict=True))
+    chosen = [series[columns[name]] for name in plan.numeric]
     leftovers = {}
-    worded = {
-        i: chosen.to_series(i) for i, dtype in enumerate(chosen.dtypes) if not dtype.is_numeric()
-    }
-    if worded:
-        texts = pl.DataFrame([_as_text(series) for series in worded.values()])
-        text = pl.all().str.strip_chars()
-        if decimal_comma:
-            text = text.str.replace_many([".", ","], ["thousands", "."])
-        parsed = texts.select(text.cast(pl.Float64, strict=False))
-        for i, before, after in zip(worded, texts, parsed, strict=True):
-            if plan.numeric[i] in plan.booleans:
-                leftovers[i] = (np.arange(len(before)), _coded(before))
-            elif after.null_count() > before.null_count():
-                rows = after.is_null().arg_true()
-                leftovers[i] = (rows.to_numpy().astype(np.intp), _coded(before.gather(rows)))
-        chosen = chosen.with_columns(parsed.get_columns())
-    if any(dtype.is_decimal() for dtype in set(chosen.dtypes)):
-        chosen = chosen.cast(pl.Float64)
-    numbers = chosen.to_numpy(order="fortran").T if plan.numeric else np.empty((0, len(frame)))
+    for i, column in enumerate(chosen):
+        if column.dtype == pl.Float64:
+            continue
+        if column.dtype.is_numeric():
+            chosen[i] = column.cast(pl.Float64)
+            continue
+        text = _as_text(column)
+        chosen[i] = _parsed(text, decimal_comma)
+        if plan.numeric[i] in plan.booleans:
+            leftovers[i] = (np.arange(len(text)), _coded(text))
+        elif chosen[i].null_count() > text.null_count():
+            rows = chosen[i].is_null().arg_true()
+            leftovers[i] = (rows.to_numpy().astype(np.intp), _coded(text.gather(rows)))
+    spare = pl.Series("\0spare", np.zeros(len(frame)))
+    matrix = pl.DataFrame([spare, *chosen]).to_numpy(order="fortran").T
     return Cells(
-        np.require(numbers, np.float64, ["C", "W"]),
+        np.require(matrix, np.float64, ["C", "W"]),
         leftovers,
-        {name: _coded(_as_text(frame[columns[name]])) for name in plan.texts},
-        {name: _as_text(frame[columns[name]]).fill_null("").to_list() for name in plan.ids},
+        {name: _coded(_as_text(series[columns[name]])) for name in plan.texts},
+        {name: _as_text(series[columns[name]]).fill_null("").to_list() for name in plan.ids},
         range(len(frame)),
         decimal_comma,
     )
+
+
+def _parsed(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    """Null where the text is not a plain number."""
+    if decimal_comma:
+        text = text.str.replace_many([".", ","], ["thousands", "."])
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > 0.2 * len(text):
+        return text.str.strip_chars().cast(pl.Float64, strict=False)
+    return numbers
 
 
 def _as_text(series: pl.Series) -> pl.Series:
@@ -63,7 +70,7 @@ def _as_text(series: pl.Series) -> pl.Series:
     if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration, pl.Object):
         values = [None if value is None else str(value) for value in series.to_list()]
         return pl.Series(series.name, values, pl.String)
-    return series.cast(pl.String)
+    return series if series.dtype == pl.String else series.cast(pl.String)
 
 
 def _coded(series: pl.Series) -> Text:
@@ -111,8 +118,8 @@ class FrameSource:
         name = self._head.dtypes[position].to_python().__name__
         return name if self.name == _IN_MEMORY and name in ("bool", "int", "float") else "str"
 
-    def pieces(self, positions: Mapping[str, int]) -> list[FramePiece]:
-        rows = max(_LEAST_ROWS, PIECE_CELLS // self.width)
+    def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[FramePiece]:
+        rows = max(_LEAST_ROWS, PIECE_CELLS // self.width // split)
         starts = range(0, self.length, rows)
         return [FramePiece(self.name, self.slicer, positions, start, rows) for start in starts]
 

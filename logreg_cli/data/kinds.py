@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from heapq import nsmallest
+from collections.abc import Collection, Iterator, Sequence
+from zlib import crc32
 
 from logreg_cli.data import cells
 
@@ -64,9 +64,11 @@ def is_mostly_numbers(numbers: int, others: Counter[str], distinct_numbers: int 
 
 def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
     present: Counter[str] = Counter()
-    for spelling, rows in spellings.items():
+    distinct = 0
+    for spelling, rows, stands_for in _representatives(spellings):
         if not cells.is_missing_number(spelling, na):
-            present[cells.fold(spelling)] += rows
+            distinct += stands_for * (cells.fold(spelling) not in present)
+            present[cells.fold(spelling)] += rows * stands_for
     if not present:
         return CATEGORY
     if present.keys() & {"true", "false"} and present.keys() <= {"true", "false", "0", "1"}:
@@ -74,19 +76,28 @@ def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
     numbers = Counter({v: n for v, n in present.items() if cells.read_number(v) is not None})
     if is_mostly_numbers(numbers.total(), present - numbers, len(numbers)):
         return NUMBER
-    judged = nsmallest(_JUDGED, present, key=lambda value: value[::-1])
-    if sum(bool(_DATE.fullmatch(value)) for value in judged) >= 0.9 * len(judged):
+    if sum(bool(_DATE.fullmatch(value)) for value in present) >= 0.9 * len(present):
         return DATE
-    if len(present) > _MANY and _share_a_unit(judged):
+    if len(present) > _MANY and _share_a_unit(present):
         return NUMBER
-    distinct_share = len(present) / present.total()
-    wordy = sum(value.count(" ") for value in judged) >= 4 * len(judged)
+    distinct_share = distinct / present.total()
+    wordy = sum(value.count(" ") for value in present) >= 4 * len(present)
     if len(present) > _MANY and wordy and distinct_share > 0.2:
         return FREE_TEXT
     unique = distinct_share == 1 and len(present) >= 8
     return IDENTIFIER if unique or (len(present) > _MANY and distinct_share > 0.6) else CATEGORY
 
 
-def _share_a_unit(values: list[str]) -> bool:
+def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:
+    """Common spellings and a sample of the rest, with their rows and how many each stands for."""
+    stride, common = 1 + len(spellings) // _JUDGED, spellings.total() / _JUDGED
+    for spelling, rows in spellings.items():
+        if rows >= common:
+            yield spelling, rows, 1
+        elif crc32(spelling.encode()) % stride == 0:
+            yield spelling, rows, stride
+
+
+def _share_a_unit(values: Collection[str]) -> bool:
     units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, values) if match)
     return max(units.values(), default=0) >= 0.9 * len(values)

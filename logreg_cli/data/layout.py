@@ -167,13 +167,14 @@ def _is_header(first: Record, below: Sequence[Record], known_names: Collection[s
     for_header = for_data = 0
     for position in {*range(min(len(first), _JUDGED_COLUMNS)), len(first) - 1}:
         cell = first[position]
-        column = [cells.fold(row[position]) for row in below if len(row) > position]
+        values = (cells.fold(row[position]) for row in below if len(row) > position)
+        column = list(islice(values, 10))
         if not _is_word(cell):
             for_data += _number(cell) is not None
-        elif cells.fold(cell) in column:
-            for_data += 1 if column.count(cells.fold(cell)) > 2 or numbers else 0
-        elif not any(map(_is_word, column[:20])):
+        elif not any(map(_is_word, column)) and any(_number(value) is not None for value in column):
             for_header += 1
+        elif cells.fold(cell) in (column := [*column, *values]):
+            for_data += 1 if column.count(cells.fold(cell)) > 2 or numbers else 0
         elif 4 * len(set(column)) <= len(column):
             for_header += 1 if not numbers or position == len(first) - 1 else 0
     if not for_header:

@@ -103,15 +103,16 @@ class LocalDataset(Dataset[T]):
         disks: dict[int, Scratch] = {}  # one file a thread, so that no writer waits for another
 
         def store(index: int) -> tuple[Any, Any]:
-            block = self.block(index)
+            block, used_up = self.block(index), None
             if consume:
+                used_up = self._items[index] if isinstance(self._items[index], Spilled) else None
                 self._items[index] = None
             summary = summarise(block) if summarise else None
             if self._machine.admit(block):
                 return block, summary
             if (thread := threading.get_ident()) not in disks:
                 disks[thread] = Scratch()
-            return Spilled(block, disks[thread]), summary
+            return Spilled(block, disks[thread], used_up), summary
 
         stored = []
         results: Iterable[tuple[Any, Any]] = self._machine.run(store, range(len(self)))

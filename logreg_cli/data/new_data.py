@@ -55,11 +55,12 @@ def load_new(
         ids = [name for name in schema.columns.ids if names[0].position(name) is not None]
         plan = replace(plan, ids=tuple(ids))
 
+    classes = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
     wanted = [*plan.numeric, *plan.texts, *plan.ids]
     pieces = [
         piece
         for source, own in zip(sources, names, strict=True)
-        for piece in source.pieces(own.positions(wanted))
+        for piece in source.pieces(own.positions(wanted), 1 + classes // source.width)
     ]
     read = partial(_read, schema, plan, labelled, strict)
     return workspace.dataset(list(enumerate(pieces))).view(read), notes

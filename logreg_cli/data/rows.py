@@ -55,17 +55,22 @@ class Plan:
 class Cells:
     """What a reader makes of a piece of a table.
 
-    `numbers` is (plan.numeric, rows). `leftovers` maps one of its columns to the rows, and
-    the text, of the cells that were not plain numbers.
+    `matrix` holds a spare column and then `plan.numeric`. The spare one becomes the intercept's,
+    so that a block can be encoded where it lies. `leftovers` maps a numeric column to the rows,
+    and the text, of its cells that were not plain numbers.
     """
 
-    numbers: Floats
+    matrix: Floats  # (1 + columns, rows)
     leftovers: dict[int, tuple[Ints, Text]]
     texts: dict[str, Text]
     ids: dict[str, list[str]]
     lines: Sequence[int] | Ints
     decimal_comma: bool = False
     blank_rows: int = 0
+
+    @property
+    def numbers(self) -> Floats:
+        return self.matrix[1:]
 
 
 class Piece(Protocol):
@@ -80,7 +85,7 @@ class Piece(Protocol):
 class Rows:
     index: int
     names: tuple[str, ...]
-    numbers: Floats  # (names, rows), NaN where missing
+    matrix: Floats  # as in `Cells`
     complete: bool
     texts: dict[str, Text]
     weight: Floats
@@ -92,9 +97,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weight)
 
+    @property
+    def numbers(self) -> Floats:
+        """(names, rows), NaN where missing."""
+        return self.matrix[1 : 1 + len(self.names)]
+
     def __sizeof__(self) -> int:
         texts = sum(text.codes.nbytes + 80 * len(text.values) for text in self.texts.values())
-        return self.numbers.nbytes + self.weight.nbytes + texts
+        return self.matrix.nbytes + self.weight.nbytes + texts
 
     def columns(self, names: tuple[str, ...]) -> Floats:
         if names == self.names:
@@ -108,7 +118,7 @@ class Rows:
         rows = np.flatnonzero(keep)
         return replace(
             self,
-            numbers=self.numbers.take(rows, axis=1),
+            matrix=self.matrix.take(rows, axis=1),
             texts={name: Text(t.codes[rows], t.values) for name, t in self.texts.items()},
             weight=self.weight[rows],
             y=self.y[rows],
@@ -152,7 +162,7 @@ def check_cells(index: int, piece: Piece, read: Cells, plan: Plan) -> Rows:
         bad_cells.setdefault(plan.numbers[column], Counter()).update(text.totals())
     unlabelled = np.broadcast_to(np.intp(0), len(weight))
     return Rows(
-        index, plan.numbers, features, complete, read.texts, weight, unlabelled,
+        index, plan.numbers, read.matrix, complete, read.texts, weight, unlabelled,
         read.ids, bad_cells, Counter({("blank",): read.blank_rows}),
     )  # fmt: skip
 

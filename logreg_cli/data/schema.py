@@ -203,9 +203,13 @@ class Schema:
     def _fills(self) -> Floats:
         return np.array([number.fill for number in self.numbers])[:, None]
 
-    def encode(self, rows: Rows, units: Units | None = None) -> Block:
+    def encode(self, rows: Rows, units: Units | None = None, in_place: bool = False) -> Block:
+        """With `in_place`, the block may take over the rows' memory, which spoils them."""
         units = units or self.units
-        x = np.empty((self.dense, len(rows)))
+        if in_place and not self.indicators and rows.matrix.flags.writeable:
+            x = rows.matrix[1 - self.intercept : 1 + len(self.numbers)]
+        else:
+            x = np.empty((self.dense, len(rows)))
         numbers = slice(int(self.intercept), self.intercept + len(self.numbers))
         x[: numbers.start] = 1
         np.subtract(self.filled(rows), units.centre[numbers, None], out=x[numbers])

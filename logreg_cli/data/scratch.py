@@ -5,13 +5,15 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 from logreg_cli.errors import DataError
 
 _ALIGNMENT = 64
+_WORTH_MAPPING = 1 << 18
 
 
 class Scratch:
@@ -24,45 +26,67 @@ class Scratch:
         self._lock = threading.Lock()
         self.size = 0
 
-    def append(self, parts: Iterable[bytes | memoryview], alignment: int = 1) -> list[slice]:
-        spans = []
+    def append(self, data: bytes | memoryview, alignment: int = 1) -> int:
+        """Where the data was put."""
+        with self._lock:
+            start = -(-self.size // alignment) * alignment
+            self.size = start + len(data)
+        self.write(start, data)
+        return start
+
+    def write(self, start: int, data: bytes | memoryview) -> None:
         with self._lock, _disk_errors():
-            for part in parts:
-                start = self._file.seek(-(-self.size // alignment) * alignment)
-                rest = memoryview(part)
-                while rest:
-                    rest = rest[self._file.write(rest) :]
-                spans.append(slice(start, start + len(part)))
-                self.size = spans[-1].stop
-        return spans
+            self._file.seek(start)
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
 
     def read(self, start: int, length: int) -> bytes:
         with self._lock:
             self._file.seek(start)
             return self._file.read(length)
 
-    def map(self, start: int, stop: int) -> memoryview:
+    def map(self, start: int, length: int) -> memoryview:
         """The bytes without a copy. They count as resident only while the view is in use."""
         lead = start % mmap.ALLOCATIONGRANULARITY
         mapped = mmap.mmap(
-            self._file.fileno(), stop - start + lead, access=mmap.ACCESS_READ, offset=start - lead
+            self._file.fileno(), lead + length, access=mmap.ACCESS_READ, offset=start - lead
         )
         return memoryview(mapped)[lead:]
 
 
 class Spilled:
-    """An object on disk, with its arrays stored as raw bytes."""
+    """An object on disk, with its arrays stored as raw bytes.
 
-    def __init__(self, value: object, scratch: Scratch) -> None:
+    Its largest array takes the place of that of `replacing`, an object that is done with, if
+    it fits there. That halves the disk space that encoding a table takes.
+    """
+
+    def __init__(self, value: object, scratch: Scratch, replacing: "Spilled | None" = None) -> None:
         buffers: list[pickle.PickleBuffer] = []
         frame = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
-        self._scratch = scratch
-        self._spans = scratch.append([*(buffer.raw() for buffer in buffers), frame], _ALIGNMENT)
+        parts = [memoryview(frame), *(buffer.raw() for buffer in buffers)]
+        places = {}
+        *others, largest = sorted(range(len(parts)), key=lambda i: len(parts[i]))
+        for i in others:  # first, as they may still be views of the place that is taken over
+            places[i] = scratch, scratch.append(parts[i], _ALIGNMENT)
+        home, start, room = (
+            max(replacing._parts, key=itemgetter(2)) if replacing else (scratch, 0, -1)
+        )
+        if len(parts[largest]) <= room and not parts[largest].readonly:
+            home.write(start, parts[largest])
+            places[largest] = home, start
+        else:
+            places[largest] = scratch, scratch.append(parts[largest], _ALIGNMENT)
+        self._parts: list[tuple[Scratch, int, int]] = [
+            (*places[i], len(part)) for i, part in enumerate(parts)
+        ]
 
     def load(self) -> Any:
-        first = self._spans[0].start
-        view = self._scratch.map(first, self._spans[-1].stop)
-        *buffers, frame = (view[span.start - first : span.stop - first] for span in self._spans)
+        frame, *buffers = (
+            (home.map if length > _WORTH_MAPPING else home.read)(start, length)
+            for home, start, length in self._parts
+        )
         return pickle.loads(frame, buffers=buffers)
 
 

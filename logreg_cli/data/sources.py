@@ -25,8 +25,11 @@ class Source(Protocol):
     def python_type(self, position: int) -> str:
         """bool, int or float if a Python caller gave the column so, and otherwise str."""
 
-    def pieces(self, positions: Mapping[str, int]) -> Sequence[Piece]:
-        """The table in pieces, which know its columns by the given names."""
+    def pieces(self, positions: Mapping[str, int], split: int = 1) -> Sequence[Piece]:
+        """The table in pieces, which know its columns by the given names.
+
+        Rows that will grow much wider need pieces that are `split` times smaller.
+        """
 
 
 def open_files(tables: Iterable[Any], settings: Settings) -> list[Any]:

@@ -14,7 +14,7 @@ from logreg_cli.settings import Settings
 
 PIECE_BYTES = 4 << 20
 BULK_BYTES = 1 << 18  # a smaller file is read before polars could be imported
-_BYTES_PER_COLUMN = 8 << 10  # polars pays for each column of each piece
+_WIDE = 512  # polars pays for each column of each piece, so wide tables get larger pieces
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
 
 
@@ -55,14 +55,14 @@ class TextPiece:
             position = self.positions[name]
             return [fields[position] for fields in rows]
 
-        numbers, leftovers = np.empty((len(plan.numeric), len(rows))), {}
+        matrix, leftovers = np.zeros((1 + len(plan.numeric), len(rows))), {}
         for i, name in enumerate(plan.numeric):
             values = column(name)
-            if name in plan.booleans or layout.decimal_comma or not _convert(values, numbers[i]):
+            if name in plan.booleans or layout.decimal_comma or not _convert(values, matrix[1 + i]):
                 leftovers[i] = (np.arange(len(rows)), Text.of(values))
         texts = {name: Text.of(column(name)) for name in plan.texts}
         ids = {name: column(name) for name in plan.ids}
-        return Cells(numbers, leftovers, texts, ids, lines, layout.decimal_comma, blank_rows)
+        return Cells(matrix, leftovers, texts, ids, lines, layout.decimal_comma, blank_rows)
 
     def _ragged(self, line: int, text: str, fields: int) -> DataError:
         delimiter = self.layout.delimiter
@@ -93,7 +93,7 @@ class TextSource:
     is_text = True
 
     def __init__(self, file: File, settings: Settings, known_names: Collection[str]) -> None:
-        self.file = file
+        self.file, self._memory = file, settings.budget
         self.layout, self._head = detect_layout(file, settings, known_names)
         self.name, self.header, self.width = file.name, self.layout.header, self.layout.width
         self.decimal_comma = self.layout.decimal_comma
@@ -109,8 +109,10 @@ class TextSource:
     def python_type(self, position: int) -> str:
         return "str"
 
-    def pieces(self, positions: Mapping[str, int]) -> list[TextPiece]:
-        size = PIECE_BYTES * min(8, 1 + self.width * _BYTES_PER_COLUMN // (4 << 20))
+    def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[TextPiece]:
+        size = max(1, PIECE_BYTES // split) * self._memory.piece_factor(
+            min(8, 1 + self.width // _WIDE)
+        )
         pieces, start = [], self.layout.start
         while start < self.file.size:
             stop = record_start(self.file, min(start + size, self.file.size), self.layout.delimiter)

@@ -92,14 +92,14 @@ def _gram(block: Block) -> Floats:
 
 def _margins(objective: Objective, w: Floats) -> tuple[float, float]:
     """The least and the most by which these weights favour a row's class over another."""
-    ranges = np.array(list(objective.blocks.map(partial(_margin_range, objective.matrix(w)))))
+    ranges = np.array(objective.sum(partial(_margin_range, objective.matrix(w))))
     return ranges[:, 0].min(), ranges[:, 1].max()
 
 
-def _margin_range(weights: Floats, block: Block) -> tuple[float, float]:
+def _margin_range(weights: Floats, block: Block) -> list[tuple[float, float]]:
     scores = block.scores(weights)
     if len(scores) == 1:
         scores = np.concatenate([np.zeros_like(scores), scores])
     own = np.arange(len(scores))[:, None] == block.y
     margins = scores[block.y, np.arange(len(block))] - scores
-    return margins.min(initial=np.inf, where=~own), margins.max(initial=-np.inf, where=~own)
+    return [(margins.min(initial=np.inf, where=~own), margins.max(initial=-np.inf, where=~own))]

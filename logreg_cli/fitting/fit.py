@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logreg_cli import limits
 from logreg_cli.blocks import Floats
 from logreg_cli.errors import FitError, UsageError, count, listing, quote
 from logreg_cli.fitting.estimability import collinear_slots, finite_optimum, refuse_perfect_fit
@@ -114,10 +113,7 @@ def fit(
 
 
 def _check_size(objective: Objective) -> None:
-    if objective.size > limits.HESSIAN_WEIGHTS:
-        wide = objective.free.shape[1] >= objective.design.rows
-        cause = "With more terms than rows, the classes can be separated at will. " * wide
-        raise FitError(
-            f"{cause}A fit with no penalty is limited to {limits.HESSIAN_WEIGHTS:,} weights, and "
-            f"this one has {objective.size:,}. Add a penalty (--l2 1), or use fewer columns."
-        )
+    wide = objective.free.shape[1] >= objective.design.rows
+    cause = "With more terms than rows, the classes are separated at will. " * wide
+    remedy = f"{cause}Add a penalty (--l2 1), or use fewer columns."
+    objective.check_hessian_size(objective.size, "A fit with no penalty", remedy)

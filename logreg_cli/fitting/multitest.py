@@ -112,7 +112,7 @@ def _on_splits(table: Table, settings: Settings, seed: int) -> RunMetrics:
 def _score(problem: Problem, settings: Settings, rows: Dataset[Rows]) -> Outcomes:
     weights = problem.file_weights(fit(problem, settings).matrix)
     threshold = 0.5 if settings.threshold is None else float(settings.threshold)
-    return Scorer(problem.schema, weights, threshold).outcomes(rows, settings.memory)
+    return Scorer(problem.schema, weights, threshold).outcomes(rows, settings.budget)
 
 
 def _metrics(folds: list[Outcomes]) -> RunMetrics:

@@ -1,5 +1,6 @@
 """Turning a table's rows into an objective."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -64,7 +65,9 @@ def pose(
     if settings.firth and schema.shape[0] > 1:
         raise UsageError(f"--firth needs two classes, not {quoted(schema.labels.classes)}.")
     units = _units(rows, schema, settings)
-    blocks = rows.view(partial(schema.encode, units=units)).keep(consume=consume)
+    # A cluster may run a task twice, so there its input must stay as it is.
+    encode = partial(schema.encode, units=units, in_place=consume and not settings.cluster)
+    blocks = rows.view(encode).keep(consume=consume)
     factors = _class_factors(settings.class_weight, schema.labels, census.class_weights)
     weighted = blocks.view(partial(reweighted, factors)) if settings.class_weight else blocks
 
@@ -76,6 +79,7 @@ def pose(
     design = Design(
         census.rows, census.class_weights * factors, dense, schema.sizes, schema.intercept,
         np.where(mass > 0, mass, total / census.rows),
+        settings.budget.hessian_side(math.prod(schema.shape)),
     )  # fmt: skip
 
     free = np.zeros(schema.shape, bool)

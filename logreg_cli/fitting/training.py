@@ -26,7 +26,6 @@ from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model import Model, Training
 from logreg_cli.model_file import FitRecord, Saved, by_class, uncentred
 from logreg_cli.objective import Objective, Point
-from logreg_cli.scoring import exact_scores
 from logreg_cli.settings import LAYOUT, RESOURCES, Settings, in_topics
 
 # These say how and where the rows were read, so the model must not depend on them.
@@ -56,7 +55,7 @@ def run_training(job: Job, resume: Model | None = None, record: bool = False) ->
 
         schema, weights = problem.schema, problem.file_weights(fitted.matrix)
         threshold = 0.5 if settings.threshold is None else float(settings.threshold)
-        limit = exact_scores(len(problem.blocks), settings.memory)
+        limit = settings.budget.exact_scores(len(problem.blocks))
         outcomes = problem.blocks.sum(
             partial(Outcomes.of, fitted.matrix, threshold, exact_limit=limit)
         )
@@ -76,7 +75,7 @@ def run_training(job: Job, resume: Model | None = None, record: bool = False) ->
             tables = as_tables(settings.test)
             held_out, test_notes = load_new(tables, schema, settings, workspace, labelled=True)
         if held_out is not None:
-            outcomes = model.scorer().outcomes(held_out, settings.memory)
+            outcomes = model.scorer().outcomes(held_out, settings.budget)
             on_test = Evaluation(
                 outcomes, schema.labels, test_notes + tally_notes(outcomes.tally, schema)
             )

@@ -1,13 +1,12 @@
 """Choosing a penalty or a threshold on rows that the fit has not seen."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from logreg_cli import links
-from logreg_cli.blocks import Floats
+from logreg_cli.blocks import Block, Floats, sum_chunks
 from logreg_cli.data.dataset import merge
 from logreg_cli.data.loader import Table
 from logreg_cli.data.rows import Rows
@@ -24,8 +23,8 @@ from logreg_cli.solvers.loop import Run, minimise
 
 FOLDS = 5
 _L1_VALUES, _L1_RANGE = 100, 1e-4
-_L2_VALUES_PER_DECADE, _LEAST_L2 = 3, 1e-4
-_STAGES = 4
+_L2_VALUES_PER_DECADE, _LEAST_L2 = 4, 1e-4
+_STAGES, _STRIDE = 3, 4
 _PATH_ITERATIONS = 200
 
 
@@ -43,18 +42,23 @@ def tuned(table: Table, settings: Settings) -> Settings:
 
 
 def _best_penalty(table: Table, settings: Settings) -> float:
-    """Walk all folds down the path in stages, and stop once the mean loss is past its best."""
+    """Stride down the path until the mean loss is past its best, then fill in around that."""
     settings = replace(settings, solver="auto", init=None)
     grid, total = _grid(table, settings)
-    stages = np.array_split(grid, _STAGES)
-    paths = [_path(split, settings, stages, total) for split in folds(table, FOLDS, settings.seed)]
-    losses: list[float] = []
-    for stage in track(zip(*paths, strict=True), "Tuning", _STAGES):
-        losses += np.sum(stage, axis=0).tolist()
-        best, last = min(losses), losses[-max(3, len(grid) // 10) :]
-        if min(last) > 1.02 * best or max(last) - min(last) < 1e-7 * best:
+    paths = [_Path(split, settings, total) for split in folds(table, FOLDS, settings.seed)]
+    losses: dict[int, float] = {}
+
+    def visit(positions: list[int]) -> int:
+        found = [path.losses(grid[positions].tolist()) for path in track(paths, "Tuning", FOLDS)]
+        losses.update(zip(positions, np.sum(found, axis=0).tolist(), strict=True))
+        return min(sorted(losses), key=losses.__getitem__)
+
+    for stage in np.array_split([*range(0, len(grid) - 1, _STRIDE), len(grid) - 1], _STAGES):
+        best = visit(stage.tolist())
+        if stage[-1] - best >= 3 * _STRIDE:
             break
-    return float(grid[np.argmin(losses)])
+    nearby = range(max(0, best - _STRIDE + 1), min(len(grid), best + _STRIDE))
+    return float(grid[visit([position for position in nearby if position not in losses])])
 
 
 def _grid(table: Table, settings: Settings) -> tuple[Floats, float]:
@@ -72,22 +76,26 @@ def _grid(table: Table, settings: Settings) -> tuple[Floats, float]:
     return emptying * np.geomspace(1, _L1_RANGE, _L1_VALUES), total
 
 
-def _path(split: Split, settings: Settings, stages: list[Floats], total: float) -> Iterator[Floats]:
-    """A fold's held-out losses, stage by stage. Between stages it holds no rows in memory."""
-    training, held_out = split
-    learned = learn(training, settings)
-    w, memo = None, dict[str, object]()
-    for penalties in stages:
-        problem = pose(*learned, settings)
-        objective = replace(problem.objective, memo=memo)
-        w = start_weights(objective, settings) if w is None else w
-        path = []
-        for penalty in penalties.tolist():
-            w = _step(objective, settings, penalty, total, w)
-            path.append(problem.file_weights(objective.matrix(w)))
-        losses = held_out.sum(partial(_losses, problem.schema, problem.class_factors, path))
-        del problem, objective, path
-        yield losses
+class _Path:
+    """One fold's fits, each started from the last stronger one. It keeps no rows between calls."""
+
+    def __init__(self, split: Split, settings: Settings, total: float) -> None:
+        self._learned, self._held_out = learn(split[0], settings), split[1]
+        self._settings, self._total = settings, total
+        self._solved: dict[float, Floats] = {}
+        self._memo: dict[str, object] = {}
+
+    def losses(self, penalties: list[float]) -> Floats:
+        problem = pose(*self._learned, self._settings)
+        objective, solved = replace(problem.objective, memo=self._memo), self._solved
+        for penalty in penalties:
+            stronger = min((known for known in solved if known > penalty), default=None)
+            start = (
+                start_weights(objective, self._settings) if stronger is None else solved[stronger]
+            )
+            solved[penalty] = _step(objective, self._settings, penalty, self._total, start)
+        path = [problem.file_weights(objective.matrix(solved[penalty])) for penalty in penalties]
+        return self._held_out.sum(partial(_losses, problem.schema, problem.class_factors, path))
 
 
 def _step(
@@ -104,8 +112,10 @@ def _step(
 
 
 def _losses(schema: Schema, class_factors: Floats, path: list[Floats], rows: Rows) -> Floats:
-    block = reweighted(class_factors, schema.encode(rows))
-    return np.array([links.losses(block.scores(w), block.y)[0] @ block.weight for w in path])
+    def of_chunk(block: Block) -> Floats:
+        return np.array([links.losses(block.scores(w), block.y)[0] @ block.weight for w in path])
+
+    return sum_chunks(len(path[0]), of_chunk, reweighted(class_factors, schema.encode(rows)))
 
 
 def _best_threshold(table: Table, settings: Settings) -> float:
@@ -115,6 +125,6 @@ def _best_threshold(table: Table, settings: Settings) -> float:
     ):
         problem = pose(*learn(training, settings), settings)
         weights = problem.file_weights(fit(problem, settings).matrix)
-        outcomes.append(Scorer(problem.schema, weights, 0.5).outcomes(held_out, settings.memory))
+        outcomes.append(Scorer(problem.schema, weights, 0.5).outcomes(held_out, settings.budget))
     cut = reduce(merge, outcomes).rankings[0].best_cut(str(settings.threshold))
     return float(links.probabilities(np.array([[cut]]))[1, 0])

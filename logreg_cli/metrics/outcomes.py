@@ -2,16 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from logreg_cli import links
-from logreg_cli.blocks import Block, Floats, Ints
+from logreg_cli.blocks import Block, Floats, Ints, sum_chunks
 from logreg_cli.metrics.ranking import Ranking, Scores, joined
 
 CALIBRATION_BINS = 10
-EXACT_SCORES = 10_000_000
 _GRID_POINTS = 1 << 16
 
 
@@ -36,8 +35,14 @@ class Outcomes:
     tally: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
     @classmethod
-    def of(
-        cls, weights: Floats, threshold: float, block: Block, exact_limit: int = EXACT_SCORES
+    def of(cls, weights: Floats, threshold: float, block: Block, exact_limit: int) -> "Outcomes":
+        return sum_chunks(
+            len(weights), partial(cls._of_chunk, weights, threshold, exact_limit), block
+        )
+
+    @classmethod
+    def _of_chunk(
+        cls, weights: Floats, threshold: float, exact_limit: int, block: Block
     ) -> "Outcomes":
         scores, y, weight = block.scores(weights), block.y, block.weight
         p = links.probabilities(scores)

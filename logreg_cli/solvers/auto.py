@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from logreg_cli import limits
 from logreg_cli.blocks import Floats
 from logreg_cli.objective import FirthObjective, Objective
 from logreg_cli.solvers.loop import Iterates, Run, minimise
 from logreg_cli.solvers.newton import newton, proximal_newton
-from logreg_cli.solvers.preconditioners import hessian_cost, ladder, pass_cost
+from logreg_cli.solvers.preconditioners import LARGEST_MATRIX, hessian_cost, ladder, pass_cost
 from logreg_cli.solvers.quasi_newton import Preconditioner, lbfgs, preconditioned_lbfgs
 
 _CHEAP_NANOSECONDS = 5e6
-_FIRST_OUTLAY = 30  # passes that the first preconditioner may cost
+_FIRST_OUTLAYS = (np.inf, 40, 8)  # the passes that starting on each rung may cost
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT = 20_000, 50
 
 
@@ -43,13 +42,16 @@ def _sparse(objective: Objective, w: Floats, run: Run) -> Iterates:
 def _affordable(objective: Objective, size: int) -> bool:
     size = min(size, objective.size)
     cost = hessian_cost(objective, size)
-    return size <= limits.HESSIAN_WEIGHTS / 2 and cost <= max(2e8, 100 * pass_cost(objective))
+    return size <= min(objective.design.hessian_limit, LARGEST_MATRIX) and cost <= max(
+        2e8, 100 * pass_cost(objective)
+    )
 
 
 def _smooth(objective: Objective, w: Floats, run: Run) -> Iterates:
     """L-BFGS on a preconditioner that is improved whenever waiting has cost as much as that."""
     rungs = ladder(objective)
-    rung = max(i for i, rung in enumerate(rungs) if i == 0 or rung.passes <= _FIRST_OUTLAY)
+    # Correlation among number columns hurts most, so the second rung is worth the most.
+    rung = max(i for i, rung in enumerate(rungs) if rung.passes <= _FIRST_OUTLAYS[i])
     precondition = objective.memo.get("preconditioner")
     if precondition is None:
         w, precondition = _start_from_sample(objective, w, run)
@@ -82,7 +84,8 @@ def _start_from_sample(
     """A sample's optimum and curvature leave only a few passes to make over all the rows."""
     design = objective.design
     rows = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT * objective.size)
-    if design.rows < 5 * rows or isinstance(objective, FirthObjective):
+    # A sample says little about rare levels.
+    if design.rows < 5 * rows or design.sizes or isinstance(objective, FirthObjective):
         return start, None
     # A little ridge keeps the sample's optimum finite where it happens to be separable.
     sample = objective.sample(rows).changed(l2=max(objective.l2, design.total_weight / rows))

@@ -33,13 +33,15 @@ def search(
         lower = change <= _DECREASE * step * first_slope or in_noise
         if lower and (flatness is None or abs(slope) <= -flatness * first_slope):
             return trial
-        if lower and slope < 0:
+        too_short = lower and slope < 0
+        if too_short:
             low, low_slope, best = step, slope, trial
         else:
             high, high_slope = step, slope
         if high == np.inf:
             step *= min(10, max(1.5, first_slope / min(first_slope - slope, first_slope / 10)))
         else:
+            # The secant alone would creep from one end, so each trial must cut off a good part.
             secant = low_slope / (low_slope - high_slope) if high_slope > 0 else 0.1
-            step = low + (high - low) * min(max(secant, 0.01), 0.9) * (1 if lower else 0.5)
+            step = low + (high - low) * np.clip(secant, *((0.5, 0.9) if too_short else (0.02, 0.7)))
     return best

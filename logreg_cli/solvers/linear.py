@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from logreg_cli import limits
 from logreg_cli.blocks import Floats
-from logreg_cli.errors import UsageError
 
 _TILE = 128
 
@@ -38,11 +36,3 @@ class Cholesky:
             x[tile] = inverse.T @ x[tile]
             x[: tile.start] -= lower[tile, : tile.start].T @ x[tile]
         return (x.T / self._scale).T
-
-
-def check_matrix_size(size: int, method: str) -> None:
-    if size > limits.HESSIAN_WEIGHTS:
-        raise UsageError(
-            f"--solver {method} is limited to {limits.HESSIAN_WEIGHTS:,} weights, and this model "
-            f"has {size:,}. Use --solver auto."
-        )

@@ -5,18 +5,18 @@ import numpy as np
 from logreg_cli.blocks import Floats, Ints
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
-from logreg_cli.solvers.linear import Cholesky, check_matrix_size
+from logreg_cli.solvers.linear import Cholesky
 from logreg_cli.solvers.loop import Iterates, Run
 
 _LEAST_WORKING_SET = 200
-_ROUNDS, _SWEEPS = 100, 10
+_ROUNDS = 30
 
 
 def newton(objective: Objective, start: Floats, run: Run) -> Iterates:
     if objective.l1:
         yield from proximal_newton(objective, start, run, reuse=False)
         return
-    check_matrix_size(objective.size, "newton")
+    objective.check_hessian_size(objective.size, "--solver newton", "Use --solver auto.")
     point: Point | None = objective.evaluate(start)
     while point:
         hessian = objective.hessian(point.w)
@@ -37,6 +37,7 @@ def proximal_newton(objective: Objective, start: Floats, run: Run, reuse: bool) 
     With `reuse`, a Hessian is kept, also from one penalty to the next, while it serves well.
     """
     point: Point | None = objective.evaluate(start)
+    rough = reuse and run.tol >= 1e-6
     stale = not reuse or "hessian" not in objective.memo
     while point:
         slopes = np.abs(objective.steepest(point)) / np.sqrt(objective.stiffness)
@@ -45,9 +46,11 @@ def proximal_newton(objective: Objective, start: Floats, run: Run, reuse: bool) 
             or np.delete(slopes, objective.memo["hessian"][0]).max(initial=0) > 0.2 * slopes.max()
         ):
             chosen = _working_set(objective, point)
-            hessian = objective.hessian(point.w, chosen)
+            hessian = objective.hessian(point.w, chosen, np.float32 if rough else np.float64)
             floor = 1e-12 * objective.stiffness[chosen]
-            hessian[np.diag_indices(len(chosen))] += floor + 1e-10 * np.diag(hessian)
+            hessian[np.diag_indices(len(chosen))] += floor + (1e-6 if rough else 1e-10) * np.diag(
+                hessian
+            )
             objective.memo["hessian"], stale = (chosen, hessian), True
         chosen, hessian = objective.memo["hessian"]
         step = np.zeros(objective.size)
@@ -68,8 +71,9 @@ def _working_set(objective: Objective, point: Point) -> Ints:
     urge = (np.abs(point.gradient) - objective.lasso) / np.sqrt(objective.stiffness)
     urge[(point.w != 0) | (objective.lasso == 0)] = np.inf
     support = int(np.count_nonzero(urge == np.inf))
-    check_matrix_size(support, "newton")
-    return np.sort(np.argsort(-urge, kind="stable")[: max(_LEAST_WORKING_SET, 2 * support)])
+    objective.check_hessian_size(support, "--solver newton", "Use --solver auto.")
+    size = min(max(_LEAST_WORKING_SET, 2 * support), objective.design.hessian_limit)
+    return np.sort(np.argsort(-urge, kind="stable")[:size])
 
 
 def _solve_model(hessian: Floats, gradient: Floats, lasso: Floats, start: Floats) -> Floats:
@@ -81,9 +85,10 @@ def _solve_model(hessian: Floats, gradient: Floats, lasso: Floats, start: Floats
         return float(np.max(slopes / np.sqrt(np.diag(hessian))))
 
     w, gradient = start.copy(), gradient.copy()
-    goal = 1e-3 * slope_left(w, gradient)
+    goal = 1e-2 * slope_left(w, gradient)
+    sweeps = 5 + len(w) // 30  # about as dear as the linear solve
     for _ in range(_ROUNDS):
-        coordinate_sweeps(hessian.reshape(-1).data, lasso.data, w.data, gradient.data, _SWEEPS)
+        coordinate_sweeps(hessian.reshape(-1).data, lasso.data, w.data, gradient.data, sweeps)
         if slope_left(w, gradient) <= goal:
             break
         change = _step_on_support(hessian, gradient, lasso, w)
@@ -95,17 +100,15 @@ def _solve_model(hessian: Floats, gradient: Floats, lasso: Floats, start: Floats
 
 
 def _step_on_support(hessian: Floats, gradient: Floats, lasso: Floats, w: Floats) -> Floats:
-    """The exact step if no sign changed, cut back until stopping weights at zero is a gain."""
+    """The exact step if no sign changed, cut to the best length with weights stopped at zero."""
     support = np.flatnonzero((w != 0) | (lasso == 0))
     inner, own = hessian[np.ix_(support, support)], w[support]
     slopes = (gradient + lasso * np.sign(w))[support]
-    step = -Cholesky(inner).solve(slopes)
+    step = -Cholesky(inner, 1e-8).solve(slopes)
     closing = (own * step < 0) & (lasso[support] > 0)
     reach = np.where(closing, -own / np.where(closing, step, 1), np.inf)
+    lengths = np.r_[0, np.geomspace(1, np.clip(reach.min(initial=1), 1e-300, 1), 12)][:, None]
+    trials = np.where(reach <= lengths, -own, lengths * step)
     change = np.zeros_like(w)
-    for length in (1, 0.5, 0.25, 0.1, min(1, reach.min(initial=1))):
-        trial = np.where(reach <= length, -own, length * step)
-        if trial @ (slopes + inner @ trial / 2) < 0:
-            change[support] = trial
-            break
+    change[support] = trials[np.argmin(((slopes + trials @ inner / 2) * trials).sum(axis=1))]
     return change

@@ -11,7 +11,7 @@ from logreg_cli.objective import Objective
 from logreg_cli.solvers.linear import Cholesky
 from logreg_cli.solvers.quasi_newton import Preconditioner
 
-_MATRIX_CELLS = 3000**2
+LARGEST_MATRIX = 3000
 _FLOAT32_RIDGE = 1e-6
 
 
@@ -24,7 +24,7 @@ class Rung:
 def pass_cost(objective: Objective) -> float:
     """Rough nanoseconds. Only ratios matter, and no clock is read, so that fits are repeatable."""
     design, outputs = objective.design, objective.outputs
-    per_row = design.dense * (0.4 + 0.08 * outputs) + outputs * (4 * len(design.sizes) + 10)
+    per_row = design.dense * (0.8 + 0.08 * outputs) + outputs * (4 * len(design.sizes) + 10)
     return design.rows * per_row + 60e3 * len(objective.blocks) + 80 * objective.size
 
 
@@ -32,7 +32,7 @@ def hessian_cost(objective: Objective, size: int) -> float:
     design, outputs = objective.design, objective.outputs
     categories, slots = len(design.sizes), min(size, objective.free.shape[1])
     dense = min(size, design.dense)
-    per_row = dense * (0.7 + 0.008 * dense) + 2.5 * categories * (dense + categories / 2)
+    per_row = dense * (0.7 + 0.006 * dense) + 2.5 * categories * (dense + categories / 2)
     per_block = 30e3 + slots**2 * (5 if categories or outputs > 1 else 1)
     grams = outputs * (outputs + 1) / 2
     return grams * (design.rows * per_row + len(objective.blocks) * per_block) + 0.015 * size**3
@@ -40,11 +40,12 @@ def hessian_cost(objective: Objective, size: int) -> float:
 
 def ladder(objective: Objective) -> list[Rung]:
     design, outputs, one_pass = objective.design, objective.outputs, pass_cost(objective)
+    cells = min(LARGEST_MATRIX, design.hessian_limit) ** 2
     rungs = [Rung(partial(_by_class, False), 2)]
-    if (outputs > 1 or design.sizes) and 1 < outputs * design.dense**2 <= _MATRIX_CELLS:
-        cost = design.rows * design.dense * (0.7 + 0.008 * design.dense) + 0.015 * design.dense**3
+    if (outputs > 1 or design.sizes) and 1 < outputs * design.dense**2 <= cells:
+        cost = design.rows * design.dense * (0.7 + 0.006 * design.dense) + 0.015 * design.dense**3
         rungs.append(Rung(partial(_by_class, True), 1 + outputs * cost / one_pass))
-    if objective.size**2 <= _MATRIX_CELLS:
+    if objective.size**2 <= cells:
         rungs.append(Rung(_whole, 1 + hessian_cost(objective, objective.size) / one_pass))
     return rungs
 
@@ -64,6 +65,9 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     ridge = objective.ridge + 1e-9 * design.mass
     if correlated:
         factors = [Cholesky(gram + np.diag(ridge[:dense]), _FLOAT32_RIDGE) for gram in grams]
+    elif dense > design.rows:
+        # Treating all columns alike keeps the steps within the few directions that the rows span.
+        grams[:, design.intercept :] = grams[:, design.intercept :].mean()
     levels *= objective.free[:, dense:]
     diagonal = levels + ridge[dense:]
     has_intercept = design.intercept and bool(design.sizes)

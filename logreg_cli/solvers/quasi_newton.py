@@ -8,7 +8,6 @@ import numpy as np
 from logreg_cli.blocks import Floats
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
-from logreg_cli.solvers.linear import check_matrix_size
 from logreg_cli.solvers.loop import Iterates, Run
 
 _PAIRS = 20
@@ -18,7 +17,7 @@ Preconditioner = Callable[[Floats], Floats]
 
 def dfp(objective: Objective, start: Floats, run: Run) -> Iterates:
     """Davidon-Fletcher-Powell: H += s s' / s'y - H y y' H / y'H y."""
-    check_matrix_size(objective.size, "dfp")
+    objective.check_hessian_size(objective.size, "--solver dfp", "Use --solver auto.")
     point = objective.evaluate(start)
     inverse = np.diag(1 / (objective.variance_bound * objective.stiffness))
     # DFP is slow to mend a poor estimate, so it needs a closer search than BFGS does.

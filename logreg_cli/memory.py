@@ -1,0 +1,72 @@
+"""How much memory the process may use, and what that allows."""
+
+import math
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from logreg_cli import limits
+
+_FIXED_BYTES = 170_000_000  # the interpreter, its libraries and the solver
+_THREAD_BYTES = 50_000_000  # a piece of text while it is being parsed
+_CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+
+
+class Memory:
+    """`--memory`, or else what is available. Small jobs never need to ask the system."""
+
+    def __init__(self, given: int | None) -> None:
+        self._given = given
+
+    @property
+    def total(self) -> int:
+        return self._given or available()
+
+    def threads(self, wanted: int) -> int:
+        if wanted <= 2 and not self._given:
+            return wanted
+        return min(wanted, max(1, (self.total - _FIXED_BYTES) // _THREAD_BYTES))
+
+    def for_blocks(self, threads: int) -> int:
+        spare = self.total - _FIXED_BYTES - threads * _THREAD_BYTES
+        return int(0.7 * spare)  # the rest is for Hessians, metrics and the allocator's slack
+
+    def piece_factor(self, wanted: int) -> int:
+        """How many times the usual size a wide table's pieces may be."""
+        return wanted if wanted == 1 else min(wanted, max(1, self.total // 400_000_000))
+
+    def hessian_side(self, wanted: int) -> int:
+        """Building and factoring a Hessian takes about twelve copies of it at the peak."""
+        return (
+            wanted
+            if wanted <= 1000
+            else min(wanted, limits.HESSIAN_WEIGHTS, math.isqrt(self.total // 96))
+        )
+
+    def exact_scores(self, blocks: int) -> int:
+        """How many scores may be kept for an exact AUC, at about 80 bytes each."""
+        return (
+            limits.EXACT_SCORES
+            if blocks == 1 and not self._given
+            else min(limits.EXACT_SCORES, self.total // 400)
+        )
+
+
+@cache
+def available(root: Path = Path("/")) -> int:
+    import psutil
+
+    return int(0.8 * min([psutil.virtual_memory().available, *_container_limits(root)]))
+
+
+def _container_limits(root: Path) -> Iterator[int]:
+    """The memory limits of this process's control group and of those above it."""
+    membership = root / "proc/self/cgroup"
+    lines = membership.read_text().splitlines() if membership.exists() else []
+    for group in {Path(line.split(":", 2)[-1].lstrip("/")) for line in lines}:
+        for folder in (group, *group.parents):
+            for name in map(Path, _CONTAINER_LIMITS):
+                limit = root / "sys/fs/cgroup" / name.parent / folder / name.name
+                if os.access(limit, os.R_OK) and (text := limit.read_text().strip()).isdigit():
+                    yield int(text)
