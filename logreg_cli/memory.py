@@ -37,11 +37,11 @@ class Memory:
         return wanted if wanted == 1 else min(wanted, max(1, self.total // 400_000_000))
 
     def hessian_side(self, wanted: int) -> int:
-        """Building and factoring a Hessian takes about twelve copies of it at the peak."""
+        """Building and factoring a Hessian takes about sixteen copies of it at the peak."""
         return (
             wanted
             if wanted <= 1000
-            else min(wanted, limits.HESSIAN_WEIGHTS, math.isqrt(self.total // 96))
+            else min(wanted, limits.HESSIAN_WEIGHTS, math.isqrt(self.total // 128))
         )
 
     def exact_scores(self, blocks: int) -> int:
