@@ -25,11 +25,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         topics: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
-            if (
-                record := parameter.get_help_record(ctx)
-                if isinstance(parameter, click.Option)
-                else None
-            ):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 declared = DECLARATIONS.get(str(parameter.name))
                 topics.setdefault(declared.topic if declared else "Options", []).append(record)
         for topic, records in topics.items():
@@ -105,7 +101,7 @@ def make_job(command: str, data: Iterable[str], flags: dict[str, Any]) -> Job:
     config = flags.pop("config")
     job = resolve(command, list(data), config, {k: v for k, v in flags.items() if v != ()})
     if job.defaulted:
-        say(f"Note: No DATA was given, so this uses {job.name}.")
+        say(f"Note: No DATA was given, so this uses {job.name}. To read standard input, give -.")
     elif not data and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError("Name a DATA file, or pipe a table to standard input.")
     if job.settings.threads:

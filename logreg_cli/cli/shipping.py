@@ -23,9 +23,9 @@ from logreg_cli.settings import LAYOUT, in_topics
 def plot_boundary(
     model_path: str, data: tuple[str, ...], output: str, x: str | None, y: str | None, **flags: Any
 ) -> None:
-    """Draw the decision boundary, with the rows of DATA as points.
+    """Draw the decision boundary over two features.
 
-    Features beyond the two that are drawn are held at their means.
+    The rows of DATA are drawn as points. Other features are held at their means.
 
     \b
     Examples:
@@ -46,7 +46,9 @@ def plot_boundary(
 @options.plot_option("Draw the odds ratios as a forest plot.")
 @options.format_option
 def inspect(model_path: str, plot: str | None, style: str) -> None:
-    """Show weights, odds ratios and, with no penalty, standard errors.
+    """Show weights, odds ratios and their intervals.
+
+    Standard errors, intervals and p-values need a model with no penalty (--l2 0).
 
     \b
     Examples:

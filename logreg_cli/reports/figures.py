@@ -11,7 +11,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from logreg_cli.output import atomic_write
-from logreg_cli.reports.page import printable
+from logreg_cli.reports.page import printable, shortened
 
 _STYLE: Any = {
     "text.parse_math": False,  # a column may be called "$ spent in $"
@@ -40,7 +40,7 @@ def figure_file(path: str, width: float, height: float) -> Iterator[Figure]:
 
 def label(text: str, limit: int = 32) -> str:
     """Short, printable, and without the leading underscore that hides a legend's entry."""
-    text = printable(text if len(text) <= limit else text[: limit - 1] + "…")
+    text = printable(shortened(text, limit))
     return " " + text if text.startswith("_") else text
 
 

@@ -1,5 +1,8 @@
 """The report of `inspect`."""
 
+import math
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from logreg_cli.model import Model
@@ -13,13 +16,15 @@ def inspection_page(model: Model, result: dict[str, Any]) -> Page:
         test = f"{figure(result['lr_statistic'], 2)} on {result['lr_df']:,} degrees of freedom"
         deviances = [figure(result[key], 2) for key in ("deviance", "null_deviance", "aic")]
         facts.append(("Deviance", "{}, against {} with no features; AIC {}".format(*deviances)))
-        facts.append(("LR test", f"{test}, p = {significant(result['lr_p_value'], 2)}"))
+        facts.append(("LR test", f"{test}; p-value {_p_value(result['lr_p_value'])}"))
     references = [f"{column}={level}" for column, level in result["reference_levels"].items()]
     if result["reference_class"] is not None:
         references.insert(0, f"the class {result['reference_class']}")
     facts += [("Reference", ", ".join(references))] if references else []
+    if model.schema.categories and not result["reference_levels"]:
+        facts.append(("Levels", "no reference: to compare two levels, divide their odds ratios"))
     facts += [("Collinear", ", ".join(result["aliased"]))] if result["aliased"] else []
-    facts += left_out_facts(result["left_out"])
+    facts += left_out_facts(result["left_out"], width=sys.maxsize)
 
     by_class: dict[str, list[dict[str, Any]]] = {}
     for term in result["terms"]:
@@ -34,25 +39,33 @@ def inspection_page(model: Model, result: dict[str, Any]) -> Page:
 
 
 def _terms_grid(title: str, terms: list[dict[str, Any]], tested: bool) -> Grid:
-    def odds(term: dict[str, Any], key: str) -> str:
-        return significant(term[key], 3)
+    columns: dict[str, Callable[[dict[str, Any]], str]] = {
+        title: lambda term: term["term"],
+        "weight": lambda term: significant(term["coefficient"]),
+    }
+    if tested:
+        columns["std. error"] = lambda term: significant(term["std_error"], 3)
+        columns["p"] = lambda term: _p_value(term["p_value"])
+    else:
+        columns["weight per SD"] = lambda term: significant(term["coefficient_per_sd"], 3)
+    columns["odds ratio"] = lambda term: _odds(term["odds_ratio"])
+    if tested:
+        columns["95% interval"] = _interval
+    columns["OR per SD"] = lambda term: _odds(term["odds_ratio_per_sd"])
+    return Grid(list(columns), [[cell(term) for cell in columns.values()] for term in terms])
 
-    if not tested:
-        keys = ("coefficient", "odds_ratio", "coefficient_per_sd", "odds_ratio_per_sd")
-        rows = [[term["term"], *(significant(term[key]) for key in keys)] for term in terms]
-        return Grid([title, "weight", "odds ratio", "weight per SD", "OR per SD"], rows)
-    rows = [
-        [
-            term["term"],
-            significant(term["coefficient"]),
-            significant(term["std_error"], 3),
-            significant(term["p_value"], 2),
-            significant(term["odds_ratio"]),
-            f"{odds(term, 'odds_ratio_ci_low')} to {odds(term, 'odds_ratio_ci_high')}"
-            if term["std_error"]
-            else "-",
-            odds(term, "odds_ratio_per_sd"),
-        ]
-        for term in terms
-    ]
-    return Grid([title, "weight", "SE", "p", "OR", "95% interval", "OR per SD"], rows)
+
+def _interval(term: dict[str, Any]) -> str:
+    ends = (_odds(term[f"odds_ratio_ci_{end}"]) for end in ("low", "high"))
+    return " to ".join(ends) if term["std_error"] else "-"
+
+
+def _odds(ratio: float | None) -> str:
+    """The effect is the distance from 1, which is tiny for a column in small units."""
+    if ratio is None or not 1e-9 < abs(ratio - 1) < 0.1:
+        return significant(ratio, 3)
+    return figure(ratio, 1 - math.floor(math.log10(abs(ratio - 1))))
+
+
+def _p_value(p: float | None) -> str:
+    return "<1e-300" if p is not None and p < 1e-300 else significant(p, 2)

@@ -1,11 +1,19 @@
 """A report as plain parts, rendered with rich or as Markdown. Users' text stays text in both."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_SHORTEST_NAME, _SHORTEST_HEADER = 26, 12
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)|(?<=www)\.")
+
+Lines = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -22,12 +30,11 @@ class Facts:
 
 @dataclass(frozen=True)
 class Grid:
-    """The first `labels` columns hold names, and the rest figures."""
+    """The first column holds names, and the rest figures."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Lines
     caption: str = ""
-    labels: int = 1
 
 
 Page = list[Heading | Facts | Grid]
@@ -38,6 +45,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def shortened(text: str, limit: int) -> str:
+    """Cut in the middle, as names that are alike often differ only at the end."""
+    tail = limit // 3
+    return text if len(text) <= limit else text[: limit - tail - 1] + "…" + text[-tail:]
 
 
 def figure(value: float | None, digits: int = 4) -> str:
@@ -56,45 +69,64 @@ def amount(value: float) -> str:
 
 def show(page: Page) -> None:
     from rich.console import Console
-    from rich.table import Table
     from rich.text import Text
 
-    # Into a pipe, nothing is wrapped or cut to fit a screen that is not there.
-    console = Console(width=None if sys.stdout.isatty() else 1_000_000, highlight=False)
+    # Into a pipe, or under NO_COLOR, nothing is styled, wrapped or cut to fit a screen.
+    plain = not sys.stdout.isatty() or bool(os.environ.get("NO_COLOR"))
+    console = Console(width=1_000_000, color_system=None) if plain else Console()
     with console.capture() as captured:
-        for position, part in enumerate(page):
+        for previous, part in zip([None, *page], page, strict=False):
             if isinstance(part, Heading):
                 console.print(Text(printable(part.text), "bold"))
-                continue
-            table = Table(box=None, pad_edge=False, show_header=isinstance(part, Grid))
-            if isinstance(part, Grid):
-                for column, name in enumerate(part.header):
-                    is_figure = column >= part.labels
-                    table.add_column(
-                        Text(printable(name)),
-                        justify="right" if is_figure else "left",
-                        overflow="fold",
-                    )
-                    table.columns[-1].no_wrap = is_figure and _fits(part, console.width)
+            elif isinstance(part, Facts):
+                console.line(0 if isinstance(previous, Heading) else 1)
+                console.print(_table(part.rows))
             else:
-                table.add_column(style="cyan", no_wrap=True)
-                table.add_column(overflow="fold")
-            for row in part.rows:
-                table.add_row(*(Text(printable(cell)) for cell in row))
-            if position and not (
-                isinstance(part, Facts) and isinstance(page[position - 1], Heading)
-            ):
-                console.print()
-            console.print(table)
-            if isinstance(part, Grid) and part.caption:
-                console.print(Text(printable(part.caption), "dim"))
+                for header, *rows in _fitted([part.header, *part.rows], console.width):
+                    console.line()
+                    console.print(_table(rows, header))
+                if part.caption:
+                    console.print(Text(printable(part.caption), "dim"))
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def _fits(grid: Grid, width: int) -> bool:
-    """Whether the figures can stay whole on their lines, with only the names folded."""
-    columns = list(zip(grid.header, *grid.rows, strict=True))[grid.labels :]
-    return sum(2 + max(map(len, column)) for column in columns) + 8 * grid.labels <= width
+def _table(rows: Lines, header: Sequence[str] | None = None) -> "Table":
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=header is not None)
+    if header is None:
+        table.add_column(style="cyan", no_wrap=True)
+        table.add_column(overflow="fold")
+    for position, name in enumerate(header or ()):
+        side: Any = "right" if position else "left"
+        table.add_column(Text(printable(name)), justify=side, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table
+
+
+def _fitted(lines: Lines, width: int) -> list[Lines]:
+    """Figures stay whole: long names are shortened, and then the columns are dealt out."""
+    if _width(lines) <= width:
+        return [lines]
+    share = max(_SHORTEST_HEADER, (width - _SHORTEST_NAME) // max(1, len(lines[0]) - 1) - 2)
+    header = [lines[0][0], *(shortened(cell, share) for cell in lines[0][1:])]
+    lines = [header, *lines[1:]]
+    room = max(_SHORTEST_NAME, width - _width([line[1:] for line in lines]) - 2)
+    lines = [[shortened(line[0], room), *line[1:]] for line in lines]
+    if _width(lines) <= width or len(header) <= 2:
+        return [lines]
+    middle = 1 + len(header) // 2
+    halves = [line[:middle] for line in lines], [[line[0], *line[middle:]] for line in lines]
+    return [part for half in halves for part in _fitted(half, width)]
+
+
+def _width(lines: Lines) -> int:
+    from rich.cells import cell_len
+
+    columns = zip(*lines, strict=True)
+    return sum(2 + max(cell_len(printable(cell)) for cell in column) for column in columns) - 2
 
 
 def markdown(page: Page) -> str:
@@ -111,7 +143,7 @@ def markdown(page: Page) -> str:
         elif isinstance(part, Facts):
             paragraphs.append("\n".join(f"- **{k}:** {escaped(v)}" for k, v in part.rows))
         else:
-            rule = "|" + "---|" * part.labels + "---:|" * (len(part.header) - part.labels)
+            rule = "|---|" + "---:|" * (len(part.header) - 1)
             paragraphs.append("\n".join([line(part.header), rule, *map(line, part.rows)]))
             paragraphs += [escaped(part.caption)] if part.caption else []
     return "\n\n".join(paragraphs)

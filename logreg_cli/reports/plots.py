@@ -15,6 +15,7 @@ from logreg_cli.reports.wording import describe_fit
 _LINES = 10
 _CURVE_POINTS = 2000
 _FOREST_TERMS = 40
+_SOLID_BIN_ROWS = 10
 
 
 def plot_history(model: Model, training: Training, path: str) -> None:
@@ -46,56 +47,48 @@ def plot_history(model: Model, training: Training, path: str) -> None:
 
 
 def plot_evaluation(evaluation: Evaluation, path: str) -> None:
-    rankings = evaluation.outcomes.rankings
-    names = evaluation.labels.modelled[-len(rankings) :]
+    def score(key: str) -> str:
+        return "undefined" if evaluation[key] is None else figure(evaluation[key], 3)
+
     with figure_file(path, 9, 8) as sheet:
         (roc, precision), (calibration, confusion) = sheet.subplots(2, 2)
-        for code, (name, ranking) in enumerate(zip(names, rankings, strict=True)):
-            if ranking.auc is not None:
-                style = {"color": colour(code, len(names)), "label": label(name)}
-                roc.plot(*_thinned(*ranking.roc()), **style)
-                recalls = np.r_[ranking.hits / ranking.positives, 0]
-                heights = np.r_[ranking.precisions, ranking.precisions[-1]]
-                precision.plot(*_thinned(recalls, heights), drawstyle="steps-post", **style)
-        if 1 < len(names) <= _LINES and roc.lines:
-            roc.legend(loc="lower right")
-        stated, happened, rows = np.array(
-            [
-                [part[key] for key in ("predicted", "observed", "rows")]
-                for part in evaluation["calibration"]
-            ]
-        ).T
-        calibration.plot(stated, happened)
-        calibration.scatter(stated, happened, s=10 + 120 * rows / rows.max(), clip_on=False)
-        panels = [
-            (roc, "ROC: AUC", "auc", "false positive rate", "true positive rate"),
-            (
-                precision,
-                "Precision and recall: average",
-                "average_precision",
-                "recall",
-                "precision",
-            ),
-            (
-                calibration,
-                "Calibration: error",
-                "calibration_error",
-                "predicted probability",
-                "observed share",
-            ),
-        ]
-        for axes, title, key, across, up in panels:
-            value = "undefined" if evaluation[key] is None else figure(evaluation[key], 3)
-            axes.set(
-                title=f"{title} {value}",
-                xlabel=across,
-                ylabel=up,
-                xlim=(-0.02, 1.02),
-                ylim=(-0.02, 1.02),
-            )
-            if axes is not precision:
-                axes.plot([0, 1], [0, 1], ":", color="grey")
+        _draw_rankings(roc, precision, evaluation)
+        _draw_calibration(calibration, evaluation["calibration"])
         _draw_confusion(confusion, evaluation)
+        roc.set_title(f"ROC: AUC {score('auc')}")
+        precision.set_title(f"Precision and recall: average {score('average_precision')}")
+        calibration.set_title(f"Calibration: error {score('calibration_error')}")
+        confusion.set_title(f"Confusion: error rate {score('error_rate')}")
+        for axes in (roc, precision, calibration):
+            axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        for axes in (roc, calibration):
+            axes.plot([0, 1], [0, 1], ":", color="grey")
+
+
+def _draw_rankings(roc: Any, precision: Any, evaluation: Evaluation) -> None:
+    rankings = evaluation.outcomes.rankings
+    names = evaluation.labels.modelled[-len(rankings) :]
+    for code, (name, ranking) in enumerate(zip(names, rankings, strict=True)):
+        if ranking.auc is not None:
+            style = {"color": colour(code, len(names)), "label": label(name)}
+            roc.plot(*_thinned(*ranking.roc()), **style)
+            recalls = np.r_[ranking.hits / ranking.positives, 0]
+            heights = np.r_[ranking.precisions, ranking.precisions[-1]]
+            precision.plot(*_thinned(recalls, heights), drawstyle="steps-post", **style)
+    if 1 < len(names) <= _LINES and roc.lines:
+        roc.legend(loc="lower right")
+    roc.set(xlabel="false positive rate", ylabel="true positive rate")
+    precision.set(xlabel="recall", ylabel="precision")
+
+
+def _draw_calibration(axes: Any, bins: list[dict[str, float]]) -> None:
+    keys = ("predicted", "observed", "rows")
+    stated, happened, rows = (np.array([part[key] for part in bins]) for key in keys)
+    # A line through bins of a row or two would draw their noise as a finding.
+    solid = rows >= min(_SOLID_BIN_ROWS, rows.max())
+    axes.plot(stated[solid], happened[solid])
+    axes.scatter(stated, happened, s=10 + 120 * rows / rows.max(), clip_on=False)
+    axes.set(xlabel="predicted probability (larger dots hold more rows)", ylabel="observed share")
 
 
 def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,11 +100,7 @@ def _draw_confusion(axes: Any, evaluation: Evaluation) -> None:
     matrix, names = np.array(evaluation["confusion"], float), evaluation["classes"]
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    axes.set(
-        title=f"Confusion: error rate {evaluation['error_rate']:.3f}",
-        xlabel="predicted",
-        ylabel="actual",
-    )
+    axes.set(xlabel="predicted", ylabel="actual")
     if len(names) > _LINES:
         axes.set(xticks=[], yticks=[])
         return
@@ -126,26 +115,25 @@ def _draw_confusion(axes: Any, evaluation: Evaluation) -> None:
 
 def plot_forest(model: Model, result: dict[str, Any], path: str) -> None:
     """Number columns are drawn per standard deviation, so that their units do not set the scale."""
-    numbers = set(model.schema.plan.numbers) - {
-        n.name for n in model.schema.numbers if (n.low, n.high) == (0, 1)
-    }
-    terms = [term for term in result["terms"] if term["sd"] is not None]
-    shown = terms
+    numbers = {n.name for n in model.schema.numbers if (n.low, n.high) != (0, 1)}
+    shown = terms = [term for term in result["terms"] if term["sd"] is not None]
+    title = f"Odds of {label(result['target'])}"
+    if model.positive_class:
+        title += f" = {label(model.positive_class)}"
+    elif result["reference_class"] is not None:
+        title += f", each class against {label(result['reference_class'])}"
     if len(terms) > _FOREST_TERMS:
         shown = sorted(terms, key=lambda term: -abs(term["coefficient_per_sd"]))[:_FOREST_TERMS]
+        title += f"\nThe {len(shown)} strongest of {len(terms):,} terms"
     with figure_file(path, 7.5, 1.6 + 0.26 * len(shown)) as sheet:
         axes, names = sheet.subplots(), []
         for place, term in enumerate(shown):
-            per_sd = term["term"] in numbers
-            ends = [
-                term["coefficient"] if term[k] is None else term[k]
-                for k in ("ci_low", "coefficient", "ci_high")
-            ]
-            low, middle, high = np.exp(
-                np.clip(np.array(ends) * (term["sd"] if per_sd else 1), -50, 50)
-            )
-            axes.plot([low, high], [place, place], color="C0")
-            axes.plot(middle, place, "o", color="C0")
+            per_sd, weight = term["term"] in numbers, term["coefficient"]
+            ends = [term["ci_low"], term["ci_high"]] if term["std_error"] else [weight, weight]
+            logs = np.array([weight, *ends]) * (term["sd"] if per_sd else 1)
+            ratio, *interval = np.exp(logs.clip(-50, 50))
+            axes.plot(interval, [place, place], color="C0")
+            axes.plot(ratio, place, "o", color="C0")
             prefix = "" if model.positive_class else f"{label(term['class'], 14)}: "
             names.append(prefix + label(term["term"]) + " (per SD)" * per_sd)
         axes.axvline(1, linestyle=":", color="grey")
@@ -153,13 +141,7 @@ def plot_forest(model: Model, result: dict[str, Any], path: str) -> None:
         axes.set_ylim(len(shown) - 0.5, -0.5)
         _log_axis(axes, "x")
         axes.set_xlabel("odds ratio" + ", with 95% interval" * (model.fit.std_errors is not None))
-        target = result["target"] + (f" = {model.positive_class}" if model.positive_class else "")
-        cut = (
-            f": the {len(shown)} strongest of {len(terms):,} terms"
-            if len(shown) < len(terms)
-            else ""
-        )
-        sheet.suptitle(f"Odds of {label(target, 40)}{cut}")
+        sheet.suptitle(title)
 
 
 def _log_axis(axes: Any, which: str) -> None:

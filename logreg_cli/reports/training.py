@@ -102,9 +102,10 @@ def _strongest(model: Model, lines: int) -> Grid:
             ]
             for t in shown
         ]
-    caption = ""
+    cuts = []
     if len(shown) < len(terms):
-        caption = f"The {len(shown)} strongest of {len(terms):,} terms. `logreg inspect` lists all."
-    elif len(model.classes) > _SHOWN_CLASSES:
-        caption = f"{_SHOWN_CLASSES} of {len(model.classes):,} classes. `logreg inspect` lists all."
+        cuts.append(f"the {len(shown)} strongest of {len(terms):,} terms")
+    if len(model.classes) > _SHOWN_CLASSES:
+        cuts.append(f"{_SHOWN_CLASSES} of {len(model.classes):,} classes")
+    caption = f"{' and '.join(cuts).capitalize()}. For all, run logreg inspect." if cuts else ""
     return Grid(header, rows, caption)

@@ -37,13 +37,11 @@ def describe_fit(model: Model) -> str:
     return f"{fit.solver}, {penalty}, {status} {count(fit.iterations, unit)}"
 
 
-def left_out_facts(left_out: dict[str, str]) -> list[tuple[str, str]]:
+def left_out_facts(left_out: dict[str, str], width: int = FACT_WIDTH) -> list[tuple[str, str]]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in left_out.items():
         by_reason.setdefault(reason, []).append(name)
-    parts = [
-        f"{on_one_line(names, FACT_WIDTH - 13)} ({reason})" for reason, names in by_reason.items()
-    ]
+    parts = [f"{on_one_line(names, width - 13)} ({reason})" for reason, names in by_reason.items()]
     return [("Left out", "; ".join(parts))] if parts else []
 
 
