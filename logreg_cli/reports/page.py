@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.table import Table
 
-_SHORTEST_NAME, _SHORTEST_HEADER = 26, 12
+_SHORTEST_NAME, _SHORTEST_HEADER = 26, 10
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)|(?<=www)\.")
 
 Lines = Sequence[Sequence[str]]

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+import pytest
+
+import logreg_cli
+from logreg_cli.metrics.gates import parse_gates
+
+NEW = {"auc": 0.79, "log_loss": 0.5, "f1": None}
+OLD = {"auc": 0.8, "log_loss": 0.45, "f1": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "passed"),
+    [
+        ("auc>=0.79", True),
+        ("auc>0.79", False),
+        (" AUC >= .7 ", True),
+        ("log-loss<=0.5", True),
+        ("log_loss<0.5", False),
+        ("f1>=0", False),
+    ],
+)
+def test_require(text, passed):
+    assert parse_gates([text])[0].check(NEW)["passed"] is passed
+
+
+@pytest.mark.parametrize(
+    ("text", "worse", "better"),
+    [
+        ("auc=0.01", True, True),
+        ("auc=0.009", False, True),
+        ("log_loss=0.05", True, True),
+        ("log_loss=0.04", False, True),
+        ("f1=1", False, False),
+    ],
+)
+def test_a_drop_is_a_change_for_the_worse(text, worse, better):
+    (gate,) = parse_gates([], [text])
+    assert (gate.check(NEW, OLD)["passed"], gate.check(OLD, NEW)["passed"]) == (worse, better)
+
+
+@pytest.mark.parametrize(
+    ("require", "max_drop", "message"),
+    [
+        (["roc_auc>=0.8"], [], "Did you mean 'auc'"),
+        (["auc"], [], "in quotes"),
+        (["auc>=nan"], [], "must look like"),
+        ([], ["auc>0.1"], "must look like"),
+        (["error_rate<=20"], [], "can never fail"),
+        ([], ["accuracy=5"], "can never fail"),
+    ],
+)
+def test_a_gate_that_makes_no_sense_is_a_usage_error(require, max_drop, message):
+    with pytest.raises(logreg_cli.UsageError, match=message):
+        parse_gates(require, max_drop)
+
+
+def test_a_failed_gate_exits_1_and_still_reports(logreg):
+    logreg_cli.train("horseColic").save("model.json")
+    gates = ("--require", "auc>=0.5", "--require", "error_rate<0.1")
+    for command in (["evaluate", "model.json"], ["multitest", "--runs", "1"]):
+        result = logreg.json(*command, "horseColic", *gates, code=1)
+        assert [gate["passed"] for gate in result["gates"]] == [True, False]
+
+
+def test_both_models_are_scored_on_the_same_piped_rows(logreg):
+    rows = "x\ty\n" + "".join(f"{x}\t{y}\n" for x, y in enumerate([0, 0, 1, 0, 1, 1]))
+    Path("right.tsv").write_text(rows)
+    Path("wrong.tsv").write_text("x\ty\n0\t1\n1\t1\n2\t0\n3\t0\n")
+    for name in ("right", "wrong"):
+        logreg_cli.train(f"{name}.tsv").save(name)
+    gate = ("--baseline", "right", "--max-drop", "auc=0.1")
+    result = logreg.json("evaluate", "wrong", *gate, stdin=rows, code=1)
+    assert (result["auc"], result["baseline"]["auc"]) == pytest.approx((1 / 9, 8 / 9))
+
+
+def test_models_of_different_classes_are_not_compared(logreg):
+    logreg_cli.train("testSet").save("one")
+    logreg_cli.train("testSet", positive="0").save("zero")
+    done = logreg("evaluate", "one", "testSet", "--baseline", "zero", code=3)
+    assert "cannot be compared" in done.stderr
