@@ -3,50 +3,51 @@
 import unicodedata
 from collections.abc import Iterable
 
+from logreg_cli import limits
 from logreg_cli.data import cells
-from logreg_cli.data.schema import Category, Number
+from logreg_cli.data.schema import Category, Number, Schema
 from logreg_cli.errors import UsageError, quote
 from logreg_cli.model import Model
 
-MOST_COLUMNS = 1000  # SQLite allows 2,000 in a result
+MOST_COLUMNS, MOST_CLASSES = 1000, 100  # SQLite allows 2,000 columns in a result
 _TEXT, _REAL = "VARCHAR", "DOUBLE PRECISION"
+_SPACES = " \t\n\r\xa0"
 
 
 def export_sql(model: Model, table: str) -> str:
-    """Four layers: clean the cells, add up the scores, take the softmax, pick the class."""
-    schema = model.schema
+    """In steps: clean the cells, add up the scores, take the softmax, pick the class."""
     _check_exportable(model)
+    schema, na = model.schema, model.schema.plan.na
     ids = {f"id{i}": _name(name) for i, name in enumerate(schema.columns.ids)}
+    flagged = {number.name: number for number in schema.numbers}
     cleaned = {alias: f"t.{name}" for alias, name in ids.items()}
-    cleaned |= {f"n{i}": _number(number, schema.plan.na) for i, number in enumerate(schema.numbers)}
+    cleaned |= {f"n{i}": _number(number, na) for i, number in enumerate(schema.numbers)}
+    cleaned |= {
+        f"m{i}": f"CASE WHEN {_lacks_number(flagged[flag.name], na)} THEN 1 ELSE 0 END"
+        for i, flag in enumerate(schema.indicators)
+    }
     cleaned |= {f"c{i}": _level(category) for i, category in enumerate(schema.categories)}
-    query = _select(cleaned, f"{_name(table)} AS t")
 
-    passed = {alias: alias for alias in ids}
-    scores = [_sum(_score_terms(model, weights)) for weights in model.weights.tolist()]
-    scores = [_real(0.0), *scores] if len(scores) == 1 else scores
-    names = [f"s{k}" for k in range(len(scores))]
-    query = _select(passed | dict(zip(names, scores, strict=True)), _nested(query, "cleaned"))
-    top = {"highest": _highest(names)}
-    query = _select(passed | {s: s for s in names} | top, _nested(query, "scored"))
+    sums = [_sum(_score_terms(schema, weights)) for weights in model.weights.tolist()]
+    scores = {f"s{k}": score for k, score in enumerate([_real(0)] * (len(sums) == 1) + sums)}
     odds = {
         f"e{k}": f"CASE WHEN highest - {s} > 700 THEN 0 ELSE EXP({s} - highest) END"
-        for k, s in enumerate(names)
+        for k, s in enumerate(scores)
     }
-    query = _select(passed | odds, _nested(query, "ranked"))
-
-    labels, total = schema.labels, _sum(list(odds))
-    classes, cut = [_text(name) for name in labels.modelled], _real(model.saved.threshold)
-    if labels.positive is None:
-        cases = " ".join(f"WHEN {e} = 1 THEN {name}" for e, name in zip(odds, classes, strict=True))
-    else:
-        cases = f"WHEN e1 / {total} > {cut} THEN {classes[1]} ELSE {classes[0]}"
-    result = {name: alias for alias, name in ids.items()} | {"prediction": f"CASE {cases} END"}
-    result |= {
-        _name(f"p_{name}"): f"e{k} / {total}"
-        for name, k in zip(labels.classes, labels.codes, strict=True)
+    passed = {alias: alias for alias in ids}
+    steps = {
+        "cleaned": cleaned,
+        "scored": passed | scores,
+        "ranked": passed | {s: s for s in scores} | {"highest": _highest(list(scores))},
+        "weighed": passed | odds,
     }
-    return _select(result, _nested(query, "weighed")) + ";\n"
+    source, parts = f"{_name(table)} AS t", []
+    for step, columns in steps.items():
+        query, source = _select(columns, source), _name(f"{table}_{step}")
+        # Or SQLite would paste each step into the next, which grows as the classes' fourth power.
+        parts.append(f"{source} AS MATERIALIZED (\n{query}\n)")
+    result = {name: alias for alias, name in ids.items()} | _outputs(model, list(odds))
+    return f"WITH {', '.join(parts)}\n{_select(result, source)};\n"
 
 
 def _check_exportable(model: Model) -> None:
@@ -56,17 +57,30 @@ def _check_exportable(model: Model) -> None:
             f"A model with --impute {schema.imputer.method} cannot be exported to SQL. "
             "Use --to python, or train with --impute mean."
         )
-    if max(len(schema.numbers) + len(schema.categories), 10 * len(model.classes)) > MOST_COLUMNS:
+    names = list(dict.fromkeys([*schema.plan.numbers, *schema.plan.texts, *schema.columns.ids]))
+    if len(names) > MOST_COLUMNS or len(model.classes) > MOST_CLASSES:
         raise UsageError(
-            f"SQL export is limited to {MOST_COLUMNS:,} columns and {MOST_COLUMNS // 10} classes. "
+            f"SQL export is limited to {MOST_COLUMNS:,} columns and {MOST_CLASSES} classes. "
             "Use --to python."
         )
-    names = [*schema.plan.numbers, *schema.plan.texts]
-    if len({name.lower() for name in names}) < len(names):
-        twin = next(n for n in names if sum(n.lower() == other.lower() for other in names) > 1)
-        raise UsageError(
-            f"SQL cannot tell {quote(twin)} from its twin in another case. Use --to python."
-        )
+    lowered = [name.encode(errors="replace").lower() for name in names]  # SQL folds only ASCII
+    for name, key in zip(names, lowered, strict=True):
+        if "\0" in name or lowered.count(key) > 1:
+            problem = "holds a NUL" if "\0" in name else "has a twin in another case"
+            raise UsageError(
+                f"SQL cannot name the column {quote(name)}, as it {problem}. Use --to python."
+            )
+
+
+def _outputs(model: Model, odds: list[str]) -> dict[str, str]:
+    """A row with a bad cell meets no condition, so its prediction is NULL like its odds."""
+    labels, total, cut = model.schema.labels, _sum(odds), _real(model.saved.threshold)
+    conditions = [f"{e} = 1" for e in odds]
+    if labels.positive is not None:
+        conditions = [f"e1 / {total} <= {cut}", f"e1 / {total} > {cut}"]
+    cases = zip(conditions, map(_text, labels.modelled), strict=True)
+    shares = zip(labels.classes, labels.codes, strict=True)
+    return {"prediction": _case(cases)} | {_name(f"p_{c}"): f"e{k} / {total}" for c, k in shares}
 
 
 def _select(columns: dict[str, str], source: str) -> str:
@@ -76,17 +90,18 @@ def _select(columns: dict[str, str], source: str) -> str:
     return f"SELECT\n{lines}\nFROM {source}"
 
 
-def _nested(query: str, alias: str) -> str:
-    return f"(\n{query}\n) AS {alias}"  # not indented: that would alter a name with a line break
+def _case(cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    lines = [f"WHEN {condition} THEN {value}" for condition, value in cases]
+    return "\n      ".join(["CASE", *lines, f"ELSE {otherwise} END"])
 
 
 def _highest(names: list[str]) -> str:
     """SQLite has no GREATEST, and DuckDB no MAX of several values."""
     cases = [
-        f"WHEN {' AND '.join(f'{name} >= {other}' for other in names[i + 1 :])} THEN {name}"
+        (" AND ".join(f"{name} >= {other}" for other in names[i + 1 :]), name)
         for i, name in enumerate(names[:-1])
     ]
-    return f"CASE {' '.join(cases)} ELSE {names[-1]} END"
+    return _case(cases, names[-1])
 
 
 def _sum(terms: list[str]) -> str:
@@ -96,79 +111,103 @@ def _sum(terms: list[str]) -> str:
     return "(" + ("\n    + " if max(map(len, terms)) > 5 else " + ").join(terms) + ")"
 
 
-def _score_terms(model: Model, weights: list[float]) -> list[str]:
-    schema, centres = model.schema, model.schema.units.centre.tolist()
-    position = {number.name: i for i, number in enumerate(schema.numbers)}
-    values = [f"COALESCE(n{i}, {_real(number.fill)})" for i, number in enumerate(schema.numbers)]
-    values += [
-        f"CASE WHEN n{position[flag.name]} IS NULL THEN 1 ELSE 0 END" for flag in schema.indicators
-    ]
+def _score_terms(schema: Schema, weights: list[float]) -> list[str]:
+    values = [f"n{i}" for i in range(len(schema.numbers))]
+    values += [f"m{i}" for i in range(len(schema.indicators))]
     terms = [_real(weights[0] if schema.intercept else 0.0)]
     for slot, value in enumerate(values, schema.intercept):
-        if weights[slot]:
-            terms.append(f"{_real(weights[slot])} * ({value} - {_real(centres[slot])})")
+        terms.append(f"{_real(weights[slot])} * ({value} - {_real(schema.units.centre[slot])})")
     for i, (category, span) in enumerate(schema.category_spans()):
-        *effects, average = weights[span]
-        cases = [
-            f"WHEN {_matches(f'c{i}', level, category, schema.plan.na)} THEN {_real(effect)}"
-            for level, effect in zip(category.levels, effects, strict=True)
+        *effects, average = map(_real, weights[span])
+        conditions = [
+            _is_level(f"c{i}", level, category) if level else _is_token(f"c{i}", schema.plan.na)
+            for level in category.levels
         ]
-        terms.append("\n      ".join(["CASE", *cases, f"ELSE {_real(average)} END"]))
+        terms.append(_case(zip(conditions, effects, strict=True), average))
     return terms
 
 
 def _number(number: Number, na: frozenset[str]) -> str:
-    """NULL where missing. The column may hold numbers or text."""
+    """Filled where missing, and NULL where bad. The column may hold numbers or text."""
     column = f"t.{_name(number.name)}"
-    text = f"LOWER(TRIM(CAST({column} AS {_TEXT})))"
-    tokens = [*cells.BLANKS, *cells.NA_WORDS, *sorted(na)]
-    cases = [f"WHEN {text} IN ({_texts(tokens)}) THEN NULL"]
+    cases = [(_lacks_number(number, na), _real(number.fill))]
     if number.boolean:
         for value in (0, 1):
             words = [
-                str(value),
+                f"{value}",
                 f"{value}.0",
                 *(w for w, v in cells.BOOLEANS.items() if v == value),
             ]
-            cases.append(f"WHEN {text} IN ({_texts(words)}) THEN {_real(value)}")
-        return f"CASE {' '.join(cases)} END"
+            cases.append((_is_any(f"LOWER({_trimmed(number.name)})", words), _real(value)))
+        return _case(cases)
     real = f"CAST({column} AS {_REAL})"
-    if values := [value for value in map(cells.read_number, sorted(na)) if value is not None]:
-        cases.append(f"WHEN {real} IN ({', '.join(map(_real, values))}) THEN NULL")
-    return f"CASE {' '.join(cases)} ELSE {real} END"
+    # SQLite casts any text to a number, but finds it equal only if it was one and lost no digit.
+    sound = (
+        f"ABS({real}) <= {_real(limits.MAGNITUDE)} AND ({real} = {column} OR ABS({real}) > 9e15)"
+    )
+    return _case([*cases, (sound, real)])
+
+
+def _lacks_number(number: Number, na: frozenset[str]) -> str:
+    condition = _is_token(_trimmed(number.name), na, cells.NA_WORDS)
+    values = [value for value in map(cells.read_number, sorted(na)) if value is not None]
+    if number.boolean or not values:
+        return condition
+    column = f"t.{_name(number.name)}"
+    real = f"CAST({column} AS {_REAL})"
+    by_value = f"{real} = {column} AND {_among(real, map(_real, values))}"
+    return _case([(condition, "TRUE")], by_value)  # in this order: DuckDB cannot cast a token
+
+
+def _is_token(text: str, na: frozenset[str], words: Iterable[str] = ()) -> str:
+    """Whether the text means missing. The token -9 stands for -9.00 too."""
+    condition = _is_any(f"LOWER({text})", [*cells.BLANKS, *words, *sorted(na)])
+    numbers = [token for token in sorted(na) if cells.read_number(token) is not None]
+    if stems := [token if "." in token else f"{token}." for token in numbers]:
+        condition += " OR " + _among(f"RTRIM({text}, '0')", map(_text, stems))
+    return condition
+
+
+def _trimmed(name: str) -> str:
+    return f"TRIM(COALESCE(CAST(t.{_name(name)} AS {_TEXT}), ''), {_text(_SPACES)})"
 
 
 def _level(category: Category) -> str:
-    text = f"COALESCE(CAST(t.{_name(category.name)} AS {_TEXT}), '')"
+    text = _trimmed(category.name)
     if category.as_typed:
-        return f"TRIM({text})"
-    text = f"REPLACE({text}, {_text(chr(0xA0))}, ' ')"
-    for _ in range(3):
-        text = f"REPLACE({text}, '  ', ' ')"
-    return f"LOWER(TRIM({text}))"
+        return text
+    # Each space becomes a pair of marks, and the marks that meet inside a run are dropped.
+    for old, new in [*((space, "␂␃") for space in _SPACES), ("␃␂", ""), ("␂␃", " ")]:
+        text = f"REPLACE({text}, {_text(old)}, {_text(new)})"
+    return f"LOWER({text})"
 
 
-def _matches(column: str, level: str, category: Category, na: frozenset[str]) -> str:
+def _is_level(column: str, level: str, category: Category) -> str:
+    """A typed column may hold the code 3 as 3.0, and the level yes as true or 1."""
+    stored = [f"{level}.0"] * level.lstrip("-").isdecimal()
+    if (truth := cells.BOOLEANS.get(cells.fold(level))) is not None:
+        stored += ["true", "1"] if truth else ["false", "0"]
+    spellings = [level, *(text for text in stored if text not in category.codes)]
+    if category.as_typed:
+        return _among(column, map(_text, spellings))
+    return _is_any(column, [" ".join(spelling.split()) for spelling in spellings])
+
+
+def _is_any(lowered: str, spellings: list[str]) -> str:
     """SQL cannot fold Unicode as training did, so the usual forms are spelled out."""
-    spellings = [level] if level else [*cells.BLANKS, *sorted(na)]
-    if category.as_typed or not level:  # a database may have turned the code 3 into 3.0
-        spellings += [
-            f"{s}.0"
-            for s in spellings
-            if s.lstrip("-").isdecimal() and f"{s}.0" not in category.levels
-        ]
-    if category.as_typed:
-        return f"{column} IN ({_texts(spellings)})"
-    spellings = [" ".join(spelling.split()) for spelling in spellings] + [level]
     if all(spelling.isascii() for spelling in spellings):
-        return f"{column} IN ({_texts(spelling.lower() for spelling in spellings)})"
-    cased = [
-        c
-        for s in spellings
-        for c in (s, s.lower(), s.upper(), s.title(), s.capitalize(), cells.fold(s))
-    ]
+        return _among(lowered, (_text(spelling.lower()) for spelling in spellings))
+    cases = (str, str.lower, str.upper, str.title, str.capitalize, cells.fold)
+    cased = {case(spelling) for spelling in spellings for case in cases}
     forms = {unicodedata.normalize(form, spelling) for spelling in cased for form in ("NFC", "NFD")}
-    return f"{column} IN ({', '.join(f'LOWER({_text(form)})' for form in sorted(forms))})"
+    return _among(lowered, (f"LOWER({_text(form)})" for form in sorted(forms)))
+
+
+def _among(value: str, choices: Iterable[str]) -> str:
+    """In short lists: DuckDB makes a join of a long one, and plans many joins very slowly."""
+    unique = list(dict.fromkeys(choices))
+    tests = [f"{value} IN ({', '.join(unique[i : i + 4])})" for i in range(0, len(unique), 4)]
+    return f"({' OR '.join(tests)})" if tests[1:] else tests[0]
 
 
 def _name(name: str) -> str:
@@ -177,10 +216,6 @@ def _name(name: str) -> str:
 
 def _text(text: str) -> str:
     return "'" + text.replace("\0", "").replace("'", "''") + "'"
-
-
-def _texts(texts: Iterable[str]) -> str:
-    return ", ".join(map(_text, dict.fromkeys(texts)))
 
 
 def _real(value: float) -> str:

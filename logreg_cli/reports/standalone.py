@@ -8,6 +8,7 @@ import csv
 import math
 import sys
 from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from logreg_cli.data.cells import fold, level_key, number_name, parse_feature
@@ -53,9 +54,9 @@ def _cell(row: Mapping[str, Any], name: str) -> str:
     if key is None:
         raise KeyError(f"the row has no column {name!r}")
     value = row[key]
-    if isinstance(value, float):
+    if isinstance(value, Real) and not isinstance(value, Integral):
         return "" if math.isnan(value) else number_name(float(value))
-    return "" if value is None else str(value)
+    return "" if value is None or type(value).__name__ == "NAType" else str(value)  # pandas.NA
 
 
 def _number(row: Mapping[str, Any], number: dict[str, Any], na: frozenset[str]) -> float | None:
@@ -99,18 +100,24 @@ def _solve(matrix: list[list[float]], right: list[float]) -> list[float]:
 
 
 def _main() -> None:
-    with open(sys.argv[1] if sys.argv[1:] else 0, encoding="utf-8-sig", newline="") as file:
-        print(*MODEL["ids"], "prediction", *(f"p_{name}" for name in MODEL["classes"]), sep="\t")
-        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval="\0")
-        for row in rows:
-            try:
-                if "\0" in row.values() or any(row.get(None, ())):
+    with (
+        open(sys.argv[1] if sys.argv[1:] else 0, encoding="utf-8-sig", newline="") as source,
+        open(1, "w", encoding="utf-8", newline="", closefd=False) as output,
+    ):
+        lines = csv.reader(source, delimiter="\t", strict=True)
+        write = csv.writer(output, delimiter="\t", lineterminator="\n").writerow
+        try:
+            header = next(lines, [])
+            ids = [name for name in MODEL["ids"] if fold(name) in map(fold, header)]
+            write([*ids, "prediction", *(f"p_{name}" for name in MODEL["classes"])])
+            for fields in filter(lambda fields: "".join(fields).strip(), lines):
+                if len(fields) < len(header) or any(fields[len(header) :]):
                     raise ValueError("the number of fields differs from the header's")
-                probabilities = predict_proba(row)
-                ids = [_cell(row, name) for name in MODEL["ids"]]
-            except (KeyError, ValueError) as error:
-                sys.exit(f"Line {rows.line_num}: {error.args[0]}.")
-            print(*ids, _decide(probabilities), *probabilities.values(), sep="\t")
+                row = dict(zip(header, fields, strict=False))
+                shares = predict_proba(row)
+                write([*(_cell(row, name) for name in ids), _decide(shares), *shares.values()])
+        except (KeyError, ValueError, csv.Error) as error:
+            sys.exit(f"Line {lines.line_num}: {error.args[0]}.")
 
 
 if __name__ == "__main__":
