@@ -21,11 +21,15 @@ __all__ = [
     "train",
 ]
 
+if not TYPE_CHECKING:  # or a type checker would accept any misspelled name
 
-def __getattr__(name: str) -> Any:
-    """Import the API on first use, so that the command's --help does not wait for NumPy."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from logreg_cli import api
+    def __getattr__(name: str) -> Any:
+        """Import the API on first use, so that the command's --help does not wait for NumPy."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from logreg_cli import api
 
-    return getattr(api, name)
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from logreg_cli.config import resolve
 from logreg_cli.fitting.multitest import run_multitest
 from logreg_cli.fitting.statistics import inspect
 from logreg_cli.fitting.training import run_training
-from logreg_cli.model import Model, warn
+from logreg_cli.model import Model, python_job, warn, with_labels
 from logreg_cli.model_file import read_model
 from logreg_cli.output import FilePath
 
@@ -25,9 +24,9 @@ def train(
 
     The label is the last column, unless `target` names another or `labels` holds it.
     """
-    job = resolve("train", data if labels is None else (data, labels), config, settings)
     earlier = resume if resume is None or isinstance(resume, Model) else load(resume)
-    model = run_training(job, earlier)
+    table = with_labels(data, labels, earlier.schema if earlier else None, settings)
+    model = run_training(python_job("train", table, config, settings), earlier)
     warn(model.training.warnings if model.training else [])
     return model
 
@@ -40,7 +39,7 @@ def multitest(
     data: Any = None, labels: Any = None, *, config: FilePath | None = None, **settings: Any
 ) -> dict[str, Any]:
     """Repeated validation, keyed as in `logreg multitest --format json`."""
-    job = resolve("multitest", data if labels is None else (data, labels), config, settings)
-    result = run_multitest(job)
+    table = with_labels(data, labels, None, settings)
+    result = run_multitest(python_job("multitest", table, config, settings))
     warn(result["warnings"])
     return result

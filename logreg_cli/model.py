@@ -1,5 +1,6 @@
 """A trained classifier."""
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -10,20 +11,30 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logreg_cli.blocks import Floats
-from logreg_cli.config import Job, resolve
+from logreg_cli.config import Job, as_tables, read_config, resolve
 from logreg_cli.data import cells
 from logreg_cli.data.new_data import load_new, tally_notes
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Schema
 from logreg_cli.data.workspace import open_workspace
-from logreg_cli.errors import LogregWarning, UsageError, count
+from logreg_cli.errors import LogregWarning, UsageError, count, quoted
 from logreg_cli.metrics.measures import Evaluation
 from logreg_cli.model_file import FitRecord, Saved, write_model
 from logreg_cli.output import FilePath
 from logreg_cli.progress import track
 from logreg_cli.scoring import Predictions, Scorer
+from logreg_cli.settings import DECLARATIONS, LAYOUT, RESOURCES, in_topics
 
 R = TypeVar("R")
+
+_LISTS = {name for name, declared in DECLARATIONS.items() if declared.many}
+_READING = {*in_topics(LAYOUT, RESOURCES), "threshold"}
+_SETTINGS = {
+    "train": DECLARATIONS.keys() - {"folds", "runs"},
+    "multitest": set(DECLARATIONS),
+    "predict": _READING - {"cluster"},
+    "evaluate": _READING | {"weight"},
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,9 @@ class Model:
 
     def __init__(self, saved: Saved, training: Training | None = None) -> None:
         self.saved, self.training = saved, training
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.schema.labels.column!r}: {quoted(self.classes)}>"
 
     @property
     def schema(self) -> Schema:
@@ -90,9 +104,12 @@ class Model:
         """(rows, classes), in the order of `classes`."""
         return np.vstack([part.probabilities.T for part in self._collect(data, strict, settings)])
 
-    def evaluate(self, data: Any, *, strict: bool = False, **settings: Any) -> Evaluation:
+    def evaluate(
+        self, data: Any, labels: Any = None, *, strict: bool = False, **settings: Any
+    ) -> Evaluation:
         """The metrics on labelled rows, keyed as in `logreg evaluate --format json`."""
-        evaluation = self.run_evaluation(resolve("evaluate", data, None, settings), strict)
+        data = with_labels(data, labels, self.schema, settings)
+        evaluation = self.run_evaluation(python_job("evaluate", data, None, settings), strict)
         warn(evaluation["warnings"])
         return evaluation
 
@@ -140,10 +157,48 @@ class Model:
 
     def _collect(self, data: Any, strict: bool, settings: dict[str, Any]) -> list[Predictions]:
         notes: list[str] = []
-        job = resolve("predict", data, None, settings)
+        job = python_job("predict", data, None, settings)
         parts = list(self.run_predictions(job, strict, 0, lambda part: part, notes))
         warn(notes, depth=4)
         return parts
+
+
+def python_job(command: str, data: Any, config: FilePath | None, settings: dict[str, Any]) -> Job:
+    """Unlike the command, a call never falls back on standard input or on a bundled table."""
+    # A setting may list columns or tokens in a set, an array or an index too.
+    settings = {
+        name: list(value) if name in _LISTS and _is_collection(value) else value
+        for name, value in settings.items()
+    }
+    job = resolve(command, data, config, settings)
+    if not as_tables(data) and not (config and "data" in read_config(os.fspath(config), command)):
+        raise UsageError("No data was given. Pass a path, a data frame or an array.")
+    if foreign := sorted(settings.keys() - _SETTINGS[command]):
+        raise UsageError(f"{command} does not take the setting {quoted(foreign)}.")
+    return job
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def with_labels(data: Any, labels: Any, schema: Schema | None, settings: dict[str, Any]) -> Any:
+    """One table, with the labels where `schema` has them."""
+    if labels is None:
+        return data
+    if settings.get("target") is not None:
+        raise UsageError("labels and target cannot be used together. Choose one.")
+    if isinstance(labels, str) or any(isinstance(table, str) for table in as_tables(data)):
+        raise UsageError(
+            "labels holds each row's class, for a table in memory. "
+            "To name the label's column, use target. To read several files, pass a list."
+        )
+    from logreg_cli.data.frames import table_source
+
+    if schema is None:
+        return table_source(data, labels)
+    name = schema.labels.column
+    return table_source(data, labels, name, schema.columns.names.index(name))
 
 
 def warn(notes: Iterable[str], depth: int = 3) -> None:

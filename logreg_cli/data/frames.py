@@ -12,7 +12,7 @@ from logreg_cli import limits
 from logreg_cli.data import cells
 from logreg_cli.data.files import File
 from logreg_cli.data.rows import Cells, Plan, Text
-from logreg_cli.errors import DataError
+from logreg_cli.errors import DataError, quote
 
 PIECE_CELLS = 600_000
 _LEAST_ROWS = 500
@@ -102,7 +102,7 @@ class FrameSource:
     def __init__(self, name: str, slicer: Slicer, length: int, named: bool = True) -> None:
         head = _slice(name, slicer, 0, 20)
         if not length or not head.width:
-            raise DataError(f"{name} has no rows.")
+            raise DataError(f"{name} has no {'columns' if length else 'rows'}.")
         if head.width > limits.COLUMNS:
             raise DataError(f"{name} has more columns than the limit of {limits.COLUMNS:,}.")
         self.name, self.width, self.length, self.slicer = name, head.width, length, slicer
@@ -134,16 +134,31 @@ def parquet_source(file: File) -> FrameSource:
 
 def memory_source(data: Any) -> FrameSource:
     """A polars or pandas frame, a dict of columns, an array, or a pair of those and labels."""
-    data, labels = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+    if isinstance(data, FrameSource):
+        return data
+    return table_source(*data) if isinstance(data, tuple) and len(data) == 2 else table_source(data)
+
+
+def table_source(
+    data: Any, labels: Any = None, name: str | None = None, position: int | None = None
+) -> FrameSource:
+    """The labels join the table as the column `name` at `position`: by default, last."""
     try:
         slicer, length, named = _slicer(data)
         if labels is not None:
-            column = _series(str(getattr(labels, "name", None) or "y"), labels)
+            own = getattr(labels, "name", None) if named else None
+            column = _series(name or (own if own and isinstance(own, str) else "y"), labels)
             if len(column) != length:
                 raise ValueError(f"it has {length:,} rows but {len(column):,} labels")
-            slicer = partial(_with_labels, slicer, column)
+            if named and column.name in slicer(0, 0).columns:
+                raise ValueError(
+                    f"it has a column {quote(column.name)}, which is the labels' name too. "
+                    "Drop that column, or name it with target and pass no labels"
+                )
+            slicer = partial(_with_labels, slicer, column if named else column.alias("y"), position)
     except (*_FAILURES, TypeError, ValueError) as error:
-        raise DataError(f"Cannot use the data as a table: {error}.") from None
+        reason = str(error).splitlines()[0]
+        raise DataError(f"Cannot use the data as a table: {reason}.") from None
     return FrameSource(_IN_MEMORY, slicer, length, named)
 
 
@@ -152,33 +167,49 @@ def _slicer(data: Any) -> tuple[Slicer, int, bool]:
         data = data.collect()
     if isinstance(data, pl.DataFrame):
         return data.slice, len(data), True
-    if hasattr(data, "items"):
+    if hasattr(data, "toarray"):
+        raise ValueError("it is a sparse matrix. Pass its toarray()")
+    if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
         columns = list(data.items())
         frame = pl.DataFrame([_series(str(name), column) for name, column in columns])
         return frame.slice, len(frame), any(isinstance(name, str) for name, _ in columns)
-    array = np.asarray(data, dtype=None if isinstance(data, np.ndarray) else object)
+    array = _array(data)
     if array.ndim != 2:
         raise ValueError(f"it must have rows and columns, but its shape is {array.shape}")
     return partial(_array_slice, array), len(array), False
 
 
+def _array(values: Any) -> np.ndarray:
+    """Lists become objects, as NumPy would make text of the numbers in a mixed one."""
+    if hasattr(values, "isna") and not isinstance(values.dtype, np.dtype):  # pandas' own types
+        return values.to_numpy(object, na_value=None)
+    if hasattr(values, "filled"):  # a masked array
+        return np.where(values.mask, np.array(None), values.data)
+    return np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
+
+
 def _series(name: str, column: Any) -> pl.Series:
     if isinstance(column, pl.Series):
         return column.alias(name)
-    if hasattr(column, "isna") and not (isinstance(column.dtype, np.dtype) and column.dtype != "O"):
-        column = column.astype(object).where(~column.isna(), None)
-    array = np.asarray(column, dtype=None if hasattr(column, "dtype") else object)
+    array = _array(column)
+    array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.ndim != 1:
-        raise ValueError(f"{name} must be one column, but its shape is {array.shape}")
+        raise ValueError(f"{quote(name)} must be one column, but its shape is {array.shape}")
     if array.dtype.kind in "biuf":
-        return pl.Series(name, array)
+        usual = array.dtype.isnative and array.dtype.char not in "eg"  # half and long floats
+        return pl.Series(name, array if usual else array.astype(float))
+    if array.dtype.kind == "O":
+        values = array.tolist()
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds in ({str}, {bool}, {int}, {float}):  # quick, and labels keep their type
+            return pl.Series(name, values, strict=False)
     return pl.Series(name, [_cell_text(value) for value in array], pl.String)
 
 
 def _cell_text(value: Any) -> str | None:
-    if value is None or value != value:
+    if value is None or type(value).__name__ == "NAType" or value != value:  # pandas.NA, NaN
         return None
-    return cells.number_name(float(value)) if isinstance(value, float) else str(value)
+    return cells.number_name(float(value)) if isinstance(value, float | np.floating) else str(value)
 
 
 def _array_slice(array: np.ndarray, start: int, length: int) -> pl.DataFrame:
@@ -186,8 +217,12 @@ def _array_slice(array: np.ndarray, start: int, length: int) -> pl.DataFrame:
     return pl.DataFrame([_series(f"x{i + 1}", column) for i, column in enumerate(columns)])
 
 
-def _with_labels(slicer: Slicer, labels: pl.Series, start: int, length: int) -> pl.DataFrame:
-    return slicer(start, length).hstack([labels.slice(start, length)])
+def _with_labels(
+    slicer: Slicer, labels: pl.Series, position: int | None, start: int, length: int
+) -> pl.DataFrame:
+    columns = slicer(start, length).get_columns()
+    columns.insert(len(columns) if position is None else position, labels.slice(start, length))
+    return pl.DataFrame(columns)
 
 
 def _collect(scan: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
@@ -197,5 +232,5 @@ def _collect(scan: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
 def _slice(name: str, slicer: Slicer, start: int, length: int) -> pl.DataFrame:
     try:
         return slicer(start, length)
-    except _FAILURES as error:
+    except (*_FAILURES, ValueError) as error:
         raise DataError(f"Cannot read {name}: {str(error).splitlines()[0]}.") from None
