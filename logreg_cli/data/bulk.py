@@ -23,6 +23,8 @@ def read_bulk(
     quoted = has_quotes and _quotes_wrap_fields(raw, layout.delimiter)
     if has_quotes and layout.delimiter != "\t" and (not quoted or layout.delimiter == " "):
         return None
+    if layout.width == 1 and b'""' in data:
+        return None
 
     first = data[: data.find(b"\n")].rstrip(b"\r")
     separator = layout.delimiter.encode()
@@ -43,7 +45,7 @@ def read_bulk(
     lines, total = None, len(frame)
     last = frame.to_series(layout.width - 1)
     # polars pads a short or blank line with nulls, and unpacks whatever starts like zlib data.
-    doubtful = last.has_nulls() or (last.dtype == pl.String and last.str.starts_with(" ").any())
+    doubtful = last.has_nulls() or (last.dtype == pl.String and str(last.min())[:1] <= " ")
     if doubtful or ((quoted or data[:1] == b"x") and total != np.count_nonzero(raw == _NEWLINE)):
         if (found := _filled_rows(frame, raw, layout, quoted)) is None:
             return None
@@ -64,7 +66,7 @@ def _tidy(data: bytes, delimiter: str) -> bytes:
     if b"\r" in data:
         raw = np.frombuffer(data, np.uint8)
         returns = np.flatnonzero(raw[:-1] == ord("\r"))
-        if (raw[returns + 1] != _NEWLINE).any():
+        if b'"' in data or (raw[returns + 1] != _NEWLINE).any():  # polars keeps \r inside quotes
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not data.endswith(b"\n"):
         data += b"\n"

@@ -5,22 +5,28 @@ import unicodedata
 from functools import lru_cache
 
 BLANKS = ("", "?")
-NA_WORDS = ("na", "n/a", "nan", "#n/a")
+NA_WORDS = ("na", "n/a", "nan", "-nan", "#n/a", "<na>", "null", "\\n")
 BOOLEANS = {"true": 1.0, "yes": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "f": 0.0}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
+# 1,200.5, 1,200,000 and 1 200 can mean one thing only, unlike 1,200.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?!,\d{3}$)([, '\u2019])\d{3}(?:\1\d{3})*(?:\.\d+)?")
+_INVISIBLE = re.compile("[\0\u200b\u200e\u200f\u2060\ufeff]")
+_SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 @lru_cache(maxsize=1 << 16)
 def fold(text: str) -> str:
     """The form shared by spellings that differ only in case, spaces or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def read_number(text: str, decimal_comma: bool = False) -> float | None:
     text = text.replace("\N{SUPERSCRIPT TWO}", "^").replace("\N{SUPERSCRIPT THREE}", "^")
     text = fold(text).replace("\N{MINUS SIGN}", "-")
     if decimal_comma:
-        text = text.replace(".", "thousands").replace(",", ".")
+        text = text.translate(_SWAP_MARKS)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 

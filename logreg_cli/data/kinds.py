@@ -16,19 +16,22 @@ _MANY = 20  # more distinct values than a hand-made list of choices has
 _JUDGED = 2000
 _AMOUNT = r"(?:\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?|inf)"
 _FORMATTED = re.compile(rf"[(+-]?[$€£¥]? ?-?{_AMOUNT} ?[%$€£¥)]?")
-_WITH_UNIT = re.compile(rf"-?{_AMOUNT} ?([^\d ]{{1,5}})")
+# Letters or # before a whole number make a code. Before one with cents, they are a currency.
+_DECORATED = re.compile(
+    rf"([^\w#]{{0,3}}?|[a-z]{{1,3}}\$? ?(?=[\d,]+\.\d\d))-?{_AMOUNT} ?([^\d ]{{0,5}})"
+)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|[a-z]{3}|[+-]\d\d:?\d*)?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
-    rf"|\d\d?[- ]{_MONTH},?[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?[- ]{_MONTH}(?:,?[- ]\d{{2,4}})?|{_MONTH} \d\d?,? \d{{4}}"
 )
 _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}")
 _COUNTER_NAME = re.compile(
-    r"(?:.*[\W_])?(?:id|key)|id[\W_].*|unnamed.*|#|(?:row|line)[\W_]?(?:names?|num|number|no)"
+    r"(?:.*[\W_])?(?:id|key)|id[\W_].*|unnamed.*|#|\.\.\.1|(?:row|line)[\W_]?(?:names?|num|number|no)|"
 )
 _MAYBE_COUNTER_NAME = re.compile(
-    r".*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case|patient|subject|"
+    r".*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case|patient|subject"
 )
 
 
@@ -71,7 +74,8 @@ def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
             present[cells.fold(spelling)] += rows * stands_for
     if not present:
         return CATEGORY
-    if present.keys() & {"true", "false"} and present.keys() <= {"true", "false", "0", "1"}:
+    truths = present["true"] + present["false"]
+    if truths and truths + present["0"] + present["1"] >= 0.9 * present.total():
         return BOOLEAN
     numbers = Counter({v: n for v, n in present.items() if cells.read_number(v) is not None})
     if is_mostly_numbers(numbers.total(), present - numbers, len(numbers)):
@@ -98,6 +102,11 @@ def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:
             yield spelling, rows, stride
 
 
+def is_decorated(value: str) -> bool:
+    """Whether this is a number with a currency, a unit or some other mark beside it."""
+    return bool(_DECORATED.fullmatch(cells.fold(value)))
+
+
 def _share_a_unit(values: Collection[str]) -> bool:
-    units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, values) if match)
-    return max(units.values(), default=0) >= 0.9 * len(values)
+    units = Counter(match.groups() for match in map(_DECORATED.fullmatch, values) if match)
+    return sum(rows for _, rows in units.most_common(2)) >= 0.9 * len(values)

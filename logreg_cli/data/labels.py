@@ -1,5 +1,6 @@
 """The classes of a label column."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from logreg_cli.errors import DataError, UsageError, count, quote, quoted
 from logreg_cli.settings import Settings
 
 MISSING, UNKNOWN = -1, -2
+_DECIMAL_COMMA = re.compile(r"^(\s*[+-]?\d+),(\d+\s*)$")
+_TRUTH = cells.BOOLEANS | {"1": 1.0, "y": 1.0, "0": 0.0, "n": 0.0}
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,14 @@ class Labels:
     @property
     def codes(self) -> list[int]:
         """The code of each of `classes`."""
-        return [self._codes[_key(name, self.as_typed)] for name in self.classes]
+        return [self._codes[label_key(name, self.as_typed)] for name in self.classes]
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {_key(name, self.as_typed): code for code, name in enumerate(self.modelled)}
+        return {label_key(name, self.as_typed): code for code, name in enumerate(self.modelled)}
 
     def code(self, text: str) -> int:
-        if (code := self._codes.get(_key(text, self.as_typed))) is not None:
+        if (code := self._codes.get(label_key(text, self.as_typed))) is not None:
             return code
         return MISSING if cells.fold(text) in cells.BLANKS + cells.NA_WORDS else UNKNOWN
 
@@ -49,8 +52,12 @@ class Labels:
         return code
 
 
-def _key(text: str, as_typed: bool) -> str:
-    return text.strip() if as_typed else cells.value_key(text)
+def label_key(text: str, as_typed: bool = False) -> str:
+    return text.strip() if as_typed else cells.value_key(_DECIMAL_COMMA.sub(r"\1.\2", text))
+
+
+def _is_word(label: str) -> bool:
+    return cells.read_number(label_key(label)) is None
 
 
 def sort_values(values: Iterable[str]) -> list[str]:
@@ -79,7 +86,7 @@ def find_classes(
     where = f"{table}, column {quote(column)}"
     present = Counter({s: n for s, n in spellings.items() if cells.fold(s) not in cells.BLANKS})
     na = [spelling for spelling in present if cells.fold(spelling) in cells.NA_WORDS]
-    words = [s for s in present if s not in na and cells.read_number(s) is None]
+    words = [s for s in present if s not in na and _is_word(s)]
     if na and words and settings.label_na is None:
         raise DataError(
             f"{where}: the label {quote(na[0])} could be a class or a missing label. "
@@ -88,13 +95,14 @@ def find_classes(
     for spelling in na if settings.label_na != "class" else ():
         del present[spelling]
 
-    groups = group_spellings(present, lambda spelling: _key(spelling, as_typed))
+    groups = group_spellings(present, lambda spelling: label_key(spelling, as_typed))
     sizes = {
-        name if as_typed or cells.read_number(name) is None else key: int(rows)
+        name if as_typed or _is_word(name) else key: int(rows)
         for key, (name, rows) in groups.items()
     }
     if not as_typed:
         _refuse_non_classes(sizes, where, column)
+        _refuse_slips(sizes, column)
     if len(sizes) > limits.CLASSES:
         raise DataError(f"{where} has more classes than the limit of {limits.CLASSES:,}.")
     classes = tuple(sort_values(sizes))
@@ -124,22 +132,39 @@ def _refuse_non_classes(sizes: dict[str, int], where: str, column: str) -> None:
     rows = sum(sizes.values())
     numbers = {name: cells.read_number(name) for name in sizes}
     fractions = any(number is not None and number % 1 for number in numbers.values())
-    remedy = f"pass --categorical {quote(column)} if each of its values really is a class."
+    # Many classes are numbered from 0 or 1 without gaps, and ages or scores are not.
+    numbered = set(numbers.values()) <= set(range(len(sizes) + 1)) or None in numbers.values()
     if len(sizes) > 2 and (
         len(sizes) > limits.CLASSES
         or (fractions and len(sizes) > min(10, rows / 2))
-        or (len(sizes) > 20 and len(sizes) > rows / 5)
+        or (len(sizes) > 20 and (len(sizes) > rows / 5 or not numbered))
         or (rows >= 8 and len(sizes) > 0.8 * rows)
     ):
         kind = "an identifier" if None in numbers.values() else "a continuous quantity"
         raise DataError(
             f"{where} has {len(sizes):,} different values in {count(rows, 'row')}, so it looks "
-            f"like {kind}, not a class label. Name the label with --target, or {remedy}"
+            f"like {kind}, not a class label. Name the label with --target, or {_remedy(column)}"
         )
+
+
+def _refuse_slips(sizes: dict[str, int], column: str) -> None:
+    """Refuse a label that would make a class of its own by mistake."""
+    remedy, rows = f"Correct it, or {_remedy(column)}", sum(sizes.values())
+    truths = len(sizes) > 2 and all(cells.fold(name) in _TRUTH for name in sizes)
+    meanings: dict[str | float, str] = {}
+    for name in sorted(sizes, key=lambda name: -sizes[name]):
+        meaning = _TRUTH[cells.fold(name)] if truths else cells.fold(name).rstrip(".")
+        if (usual := meanings.setdefault(meaning, name)) != name:
+            raise StrayLabel(name, f"looks like another spelling of {quote(usual)}. {remedy}")
+    numbers = {name: cells.read_number(name) for name in sizes}
     odd = [name for name, number in numbers.items() if number is None or abs(number) > 1e300]
     odd = [name for name in odd if cells.fold(name) not in cells.NA_WORDS]
     if odd and len(sizes) - len(odd) >= 2 and sum(sizes[name] for name in odd) <= 0.1 * rows:
-        raise StrayLabel(odd[0], f"is not a number like the other labels. Correct it, or {remedy}")
+        raise StrayLabel(odd[0], f"is not a number like the other labels. {remedy}")
+
+
+def _remedy(column: str) -> str:
+    return f"pass --categorical {quote(column)} if each of its values really is a class."
 
 
 class StrayLabel(Exception):

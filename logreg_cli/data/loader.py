@@ -1,5 +1,6 @@
 """From the tables that a user names to labelled rows for training."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,8 @@ import numpy as np
 
 from logreg_cli.data import cells, kinds
 from logreg_cli.data.dataset import Dataset
-from logreg_cli.data.labels import Labels, StrayLabel, find_classes
+from logreg_cli.data.labels import Labels, StrayLabel, find_classes, label_key
+from logreg_cli.data.layout import Expected
 from logreg_cli.data.rows import Piece, Plan, Rows
 from logreg_cli.data.schema import Columns
 from logreg_cli.data.sources import Names, Source, header_names, open_files, open_source
@@ -41,10 +43,10 @@ class Table:
 
 def load_table(tables: Sequence[Any], settings: Settings, workspace: Workspace) -> Table:
     files = open_files(tables, settings)
-    first = open_source(files[0], settings, _mentioned_names(settings))
+    first = open_source(files[0], settings, Expected(_mentioned_names(settings)))
     names, target = _name_columns(first, settings)
-    known = {cells.fold(name) for name in first.header or ()}
-    sources = [first, *(open_source(file, settings, known) for file in files[1:])]
+    expected = Expected.like(names.names, first.header is not None)
+    sources = [first, *(open_source(file, settings, expected) for file in files[1:])]
     title = first.name + (f" and {count(len(files) - 1, 'other file')}" if files[1:] else "")
 
     weight = None if settings.weight is None else names.choose_one("weight", settings.weight)
@@ -82,6 +84,7 @@ def load_table(tables: Sequence[Any], settings: Settings, workspace: Workspace) 
     categories = surveyor.named(kinds.CATEGORY)
     notes = [note for source in sources for note in source.notes] + notes
     notes += _survey_notes(survey, labels, [name for name in categories if name not in as_typed])
+    notes += _code_notes(first, {name: positions[name] for name in numbers})
     return Table(
         title,
         rows.view(partial(_labelled, labels)),
@@ -97,9 +100,9 @@ def load_table(tables: Sequence[Any], settings: Settings, workspace: Workspace) 
 
 
 def na_keys(tokens: Sequence[str]) -> frozenset[str]:
-    return frozenset(
-        cells.value_key(part) for token in tokens for part in (token, *token.split(","))
-    )
+    """A token may be a list. Between numbers, a comma can only separate."""
+    whole = [token for token in tokens if cells.read_number(token, decimal_comma=True) is None]
+    return frozenset(map(cells.value_key, whole + [p for t in tokens for p in t.split(",")]))
 
 
 def complete_rows(names: tuple[str, ...], rows: Rows) -> Rows:
@@ -122,7 +125,7 @@ def _name_columns(source: Source, settings: Settings) -> tuple[Names, str]:
             f"{source.name} has only one column, but training needs features and a label. "
             "If its columns were not told apart, set --delimiter."
         )
-    listed = header_names(source.header or given or [""] * source.width)
+    listed = header_names(source.header or given or [f"x{i + 1}" for i in range(source.width)])
     unnamed = source.header is None and not given
     if settings.target is None or (unnamed and cells.fold(settings.target) == "y"):
         target = listed[-1]
@@ -196,6 +199,13 @@ def _survey_notes(survey: Survey, labels: Labels, categories: list[str]) -> list
     return notes
 
 
+def _code_notes(source: Source, numbers: dict[str, int]) -> list[str]:
+    padded = re.compile(r"0\d\d+").fullmatch
+    codes = [name for name, i in numbers.items() if any(map(padded, source.sample(i)))]
+    note = f"Read {quoted(codes)} as numbers, despite leading zeros. For codes, use --categorical."
+    return [note] if codes else []
+
+
 def _locate(stray: StrayLabel, column: str, pieces: Pieces) -> DataError:
     place = next(filter(None, pieces.map(partial(_find_label, column, stray.label))))
     return DataError(f"{place}, column {quote(column)}: {quote(stray.label)} {stray.complaint}")
@@ -204,7 +214,5 @@ def _locate(stray: StrayLabel, column: str, pieces: Pieces) -> DataError:
 def _find_label(column: str, label: str, numbered: tuple[int, Piece]) -> str | None:
     piece = numbered[1]
     read = piece.read(Plan(texts=(column,)))
-    found = read.texts[column].translate(
-        lambda text: cells.value_key(text) == cells.value_key(label)
-    )
+    found = read.texts[column].translate(lambda text: label_key(text) == label_key(label))
     return piece.place(read.lines[int(found.argmax())]) if found.any() else None

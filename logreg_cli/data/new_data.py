@@ -11,6 +11,7 @@ import numpy as np
 from logreg_cli.data import cells
 from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.labels import MISSING, UNKNOWN
+from logreg_cli.data.layout import Expected
 from logreg_cli.data.loader import na_keys
 from logreg_cli.data.rows import Cells, Piece, Plan, Rows, check_cells
 from logreg_cli.data.schema import MISSING_LEVEL, Schema
@@ -33,8 +34,8 @@ def load_new(
     strict: bool = False,
 ) -> tuple[Dataset[Rows], list[str]]:
     """Rows that are parsed as they are visited, and notices about the files."""
-    known = {cells.fold(name) for name in schema.columns.names}
-    sources = [open_source(file, settings, known) for file in open_files(tables, settings)]
+    expected = Expected.like(schema.columns.names, schema.columns.header)
+    sources = [open_source(file, settings, expected) for file in open_files(tables, settings)]
     names = [_names(source, schema, settings) for source in sources]
     notes = [note for source in sources for note in source.notes]
 
@@ -87,20 +88,26 @@ def tally_notes(tally: Tally, schema: Schema) -> list[str]:
 
 
 def _names(source: Source, schema: Schema, settings: Settings) -> Names:
+    columns, used = schema.columns, {*schema.plan.numbers, *schema.plan.texts}
     if source.header is not None:
-        return Names(header_names(source.header), source.name)
+        names = Names(header_names(source.header), source.name)
+        if not columns.header and all(names.position(name) is None for name in used):
+            raise DataError(
+                f"{source.name} has a header, but the model was trained on a table without one. "
+                f"If the columns are in the same order, name them {quoted(columns.names)}, "
+                "or pass --skip-rows 1."
+            )
+        return names
     if settings.names:
         given = settings.names[0].split(",") if len(settings.names) == 1 else settings.names
         if len(given) == source.width:
             return Names(given, source.name)
-    columns = schema.columns
     if columns.header and settings.header is None and source.is_text:
         raise DataError(
             f"{source.name} has no header, so its columns cannot be matched to "
             f"{quoted(columns.names)}. Add one, or pass --no-header if they are in that order."
         )
     unlabelled = [name for name in columns.names if name != schema.labels.column]
-    used = {*schema.plan.numbers, *schema.plan.texts}
     for order in (columns.names, unlabelled, [name for name in unlabelled if name in used]):
         if len(order) == source.width:
             return Names(order, source.name)

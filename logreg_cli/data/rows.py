@@ -9,7 +9,7 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.blocks import Floats, Ints, Mask
-from logreg_cli.data import cells
+from logreg_cli.data import cells, kinds
 from logreg_cli.errors import DataError, quote
 
 
@@ -144,7 +144,7 @@ def check_cells(index: int, piece: Piece, read: Cells, plan: Plan) -> Rows:
     fatal = [cell for cell in bad if plan.strict or cell[0] == len(plan.numbers)]
     if fatal:
         column, rows, text = min(fatal, key=lambda cell: cell[1][0])
-        name, value = plan.numeric[column], text.values[text.codes[0]]
+        name, value = plan.numeric[column], text.values[text.codes[0]].strip()
         raise DataError(
             f"{piece.place(read.lines[rows[0]])}, column {quote(name)}: {quote(value)} "
             + _complaint(value, name, plan, read.decimal_comma)
@@ -182,15 +182,17 @@ def _settle_leftovers(read: Cells, plan: Plan) -> list[tuple[int, Ints, Text]]:
 
 
 def _complaint(value: str, name: str, plan: Plan, decimal_comma: bool) -> str:
+    remedy = (
+        f"Correct it, or pass --na {quote(value)} if it means missing. "
+        f"If the column holds categories, train with --categorical {quote(name)}."
+    )
     if name in plan.booleans:
-        return "is neither true nor false. Correct it, or leave it empty if it is missing."
+        return f"is neither true nor false. {remedy}"
     if cells.read_number(value, decimal_comma) is not None or value in ("inf", "-inf"):
         return (
             f"is infinite, or past the limit of {limits.MAGNITUDE:g}. "
             f"Correct it, or pass --na={value} if it means missing."
         )
-    if cells.fold(value) == cells.fold(name):
-        return "repeats the header. Delete that line, or pass the parts as separate files."
     if decimal_comma and "." in value:
         return "is not a number, as this file has decimal commas. Write it without the point."
     if "," in value and cells.read_number(value, decimal_comma=True) is not None:
@@ -198,7 +200,9 @@ def _complaint(value: str, name: str, plan: Plan, decimal_comma: bool) -> str:
             "is not a number. If the comma is a decimal mark, pass --decimal-comma; "
             "if it separates thousands, remove it."
         )
-    return (
-        f"is not a number. Correct it, or pass --na {quote(value)} if it means missing. "
-        f"If the column holds categories, train with --categorical {quote(name)}."
-    )
+    if kinds.is_decorated(value):
+        return (
+            "is not a plain number. Write it without the sign or unit, or train with "
+            f"--categorical {quote(name)} if the column holds categories."
+        )
+    return f"is not a number. {remedy}"

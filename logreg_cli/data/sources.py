@@ -1,10 +1,11 @@
 """Opening tables of any kind, and finding columns in them by name."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from logreg_cli.data.cells import fold
 from logreg_cli.data.files import File
+from logreg_cli.data.layout import Expected
 from logreg_cli.data.rows import Piece
 from logreg_cli.data.text import TextSource
 from logreg_cli.errors import DataError, UsageError, quote, quoted, suggestion
@@ -40,7 +41,7 @@ def open_files(tables: Iterable[Any], settings: Settings) -> list[Any]:
     return [File(t, settings.encoding) if isinstance(t, str) else t for t in tables]
 
 
-def open_source(table: Any, settings: Settings, known_names: Collection[str] = ()) -> Source:
+def open_source(table: Any, settings: Settings, expected: Expected) -> Source:
     if not isinstance(table, File):
         from logreg_cli.data.frames import memory_source
 
@@ -49,11 +50,11 @@ def open_source(table: Any, settings: Settings, known_names: Collection[str] = (
         from logreg_cli.data.frames import parquet_source
 
         return parquet_source(table)
-    return TextSource(table, settings, known_names)
+    return TextSource(table, settings, expected)
 
 
 def header_names(header: Sequence[str]) -> list[str]:
-    return [name.strip() or f"x{i}" for i, name in enumerate(header, 1)]
+    return [name.strip() or f"column {i}" for i, name in enumerate(header, 1)]
 
 
 class Names:
@@ -111,7 +112,8 @@ class Names:
         if len(ends) <= 2 and all(end.isdecimal() and len(end) < 10 for end in ends):
             first, last = int(ends[0]), int(ends[-1])
             if 1 <= first <= last <= len(self.names):
-                return self.names[first - 1 : last]
+                # `positions` refuses a name that two columns have, which would choose both.
+                return list(self.positions(self.names[first - 1 : last]))
         raise UsageError(
             f"{flag(setting)}: {self.table} has no column {quote(text)}."
             f"{suggestion(text, self.names)} Its columns are {quoted(self.names)}."

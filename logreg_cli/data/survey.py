@@ -23,7 +23,8 @@ class Survey(NamedTuple):
     texts: dict[str, Counter[str]]
     bad_cells: dict[str, Counter[str]]
     numbers: np.ndarray  # how many cells of each number column are numbers
-    distinct_integers: Counter[str]
+    counted: Counter[str]  # the rows in which a column named like a counter acts as one
+    ends: dict[str, list[float]]  # its least and greatest value in each block
 
 
 class _TooManyValues(Exception):
@@ -105,7 +106,7 @@ class Surveyor:
             bad = survey.bad_cells.get(name)
             if bad and name not in self.settled and not kinds.is_mostly_numbers(numbers, bad):
                 self.kind_of[name], as_planned = kinds.CATEGORY, False
-            elif survey.distinct_integers[name] >= 0.98 * survey.rows:
+            elif self._counts_rows(name, survey):
                 self.kind_of[name] = kinds.IDENTIFIER
         for name, spellings in survey.texts.items():
             if name not in self.settled:
@@ -113,6 +114,11 @@ class Surveyor:
                 self.settled.add(name)
                 as_planned &= self.kind_of[name] not in (kinds.NUMBER, kinds.BOOLEAN)
         return as_planned
+
+    def _counts_rows(self, name: str, survey: Survey) -> bool:
+        if survey.counted[name] < max(5, 0.98 * survey.rows):
+            return False
+        return max(survey.ends[name]) - min(survey.ends[name]) <= self.counters[name] * survey.rows
 
     def _refuse_bad_numbers(self, survey: Survey) -> None:
         if names := tuple(name for name in survey.bad_cells if self.kind_of[name] in kinds.USABLE):
@@ -133,12 +139,12 @@ def _summarise(
     plan: Plan, categories: tuple[str, ...], counters: dict[str, float], rows: Rows
 ) -> Survey:
     label = rows.texts[plan.texts[0]]
-    distinct: Counter[str] = Counter()
-    for name in set(counters) & set(plan.numbers):
-        column = np.sort(rows.numbers[plan.numbers.index(name)])
-        gaps = np.diff(column)
-        if len(gaps) > 3 and (column % 1 == 0).all() and np.median(gaps) <= counters[name]:
-            distinct[name] = 1 + int(np.count_nonzero(gaps))
+    counted, ends = Counter[str](), {}
+    for name, column in zip(plan.numbers, rows.numbers, strict=True):
+        if name in counters and len(column := column[column % 1 == 0]):
+            # The index of tables that were joined end to end repeats, but still goes up by one.
+            steps = max(map(np.count_nonzero, (np.diff(np.sort(column)), np.diff(column) == 1)))
+            counted[name], ends[name] = 1 + int(steps), [column.min(), column.max()]
     missing = 0 if rows.complete else np.isnan(rows.numbers).sum(axis=1)
     return Survey(
         len(rows),
@@ -147,5 +153,6 @@ def _summarise(
         {name: rows.texts[name].totals() for name in categories},
         {name: values.copy() for name, values in rows.bad_cells.items()},
         np.full(len(plan.numbers), len(rows)) - missing,
-        distinct,
+        counted,
+        ends,
     )

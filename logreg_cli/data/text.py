@@ -1,12 +1,13 @@
 """A delimited text file as a source."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from logreg_cli.data.files import File
-from logreg_cli.data.layout import Layout, detect_layout
+from logreg_cli.data.layout import Expected, Layout, detect_layout
 from logreg_cli.data.records import fits, is_blank, read_records, record_start, split_lines
 from logreg_cli.data.rows import Cells, Plan, Text
 from logreg_cli.errors import DataError, count, quote
@@ -27,7 +28,7 @@ class TextPiece:
     stop: int
 
     def read(self, plan: Plan) -> Cells:
-        data = self.file.read(self.start, self.stop)
+        data = _without_header(self.file.read(self.start, self.stop), self.layout.header_line)
         if self.file.size > BULK_BYTES:
             from logreg_cli.data.bulk import read_bulk
 
@@ -43,7 +44,8 @@ class TextPiece:
         text = split_lines(self.file.decode(data, self.start))
         lines, rows, blank_rows = [], [], 0
         for line, fields in read_records(text, layout.delimiter, layout.width):
-            if is_blank(fields):
+            # With one column, "" is how a writer tells a missing value from a blank line.
+            if is_blank(fields) and not (layout.width == 1 and text[line] == '""'):
                 blank_rows += 1
             elif fits(fields, layout.width):
                 lines.append(line)
@@ -79,6 +81,14 @@ class TextPiece:
         )
 
 
+def _without_header(data: bytes, header: bytes) -> bytes:
+    """Blank out the header where joined files repeat it. Every byte keeps its place."""
+    if not header or header[0] not in data or header not in data:  # one byte is found fastest
+        return data
+    line = rb"(?<![^\r\n])(?:\xef\xbb\xbf)?%b(?![^\r\n])" % re.escape(header)
+    return re.sub(line, lambda match: b" " * len(match[0]), data)
+
+
 def _convert(values: list[str], into: np.ndarray) -> bool:
     """Convert a column at once if all of it is plain numbers."""
     try:
@@ -92,14 +102,18 @@ def _convert(values: list[str], into: np.ndarray) -> bool:
 class TextSource:
     is_text = True
 
-    def __init__(self, file: File, settings: Settings, known_names: Collection[str]) -> None:
+    def __init__(self, file: File, settings: Settings, expected: Expected) -> None:
         self.file, self._memory = file, settings.budget
-        self.layout, self._head = detect_layout(file, settings, known_names)
+        self.layout, self._head = detect_layout(file, settings, expected)
         self.name, self.header, self.width = file.name, self.layout.header, self.layout.width
         self.decimal_comma = self.layout.decimal_comma
         self.notes = []
         if skipped := self.layout.skipped_lines:
             self.notes.append(f"Skipped {count(skipped, 'line')} above the table in {self.name}.")
+        if self.layout.row_names:
+            self.notes.append(
+                f"The header of {self.name} is one name short, so column 1 holds row names."
+            )
         if self.decimal_comma and settings.decimal_comma is None:
             self.notes.append(f"Read the commas in {self.name} as decimal marks.")
 
