@@ -8,7 +8,7 @@ from typing import Any
 
 from logreg_cli import limits
 from logreg_cli.errors import UsageError, listing, quote
-from logreg_cli.settings import Settings, convert
+from logreg_cli.settings import DECLARATIONS, Settings, convert
 
 COMMANDS = ("train", "predict", "evaluate", "multitest", "plot-boundary")
 DEFAULT_DATA = "horseColic"
@@ -94,12 +94,12 @@ def bundled_names() -> list[str]:
 def read_config(name: str, command: str) -> dict[str, Any]:
     path = BUNDLED / f"{name}.yaml" if _bundled(name) else Path(name)
     shared, sections = {}, {}
-    for key, node in _entries(_compose(path), path):
-        if key.replace("_", "-") in COMMANDS:
-            entries = _entries(node, path)
-            sections[key.replace("_", "-")] = {k: _value(k, v, path) for k, v in entries}
+    for key, (place, node) in _entries(_compose(path), path).items():
+        if (section := key.replace("_", "-")) in COMMANDS:
+            entries = _entries(node, path).items()
+            sections[section] = {k: _value(k, *entry, path) for k, entry in entries}
         else:
-            shared[key] = _value(key, node, path)
+            shared[key] = _value(key, place, node, path)
     return overlay(shared, sections.get(command, {}))
 
 
@@ -145,7 +145,10 @@ def _compose(path: Path) -> Any:
         return yaml.compose(content, loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+        raise UsageError(
+            f"{path}, line {line}: not valid YAML: {error.problem}. "
+            "Indent with spaces, and put values such as '?' and ',' in quotes."
+        ) from None
     except (yaml.YAMLError, ValueError):
         raise UsageError(f"{path} is not YAML text. Save it as UTF-8.") from None
 
@@ -154,9 +157,10 @@ def _place(node: Any, path: Path) -> str:
     return f"{path}, line {node.start_mark.line + 1}"
 
 
-def _entries(node: Any, path: Path) -> list[tuple[str, Any]]:
+def _entries(node: Any, path: Path) -> dict[str, tuple[str, Any]]:
+    """Each key's place and the node of its value."""
     if node is None or node.value == "":
-        return []
+        return {}
     if node.id != "mapping":
         raise UsageError(f"{_place(node, path)}: expected lines of the form 'setting: value'.")
     entries = {}
@@ -164,8 +168,8 @@ def _entries(node: Any, path: Path) -> list[tuple[str, Any]]:
         key = _scalar(key_node, path).replace("-", "_")
         if key in entries:
             raise UsageError(f"{_place(key_node, path)}: {quote(key)} is set twice. Keep one.")
-        entries[key] = value
-    return list(entries.items())
+        entries[key] = _place(key_node, path), value
+    return entries
 
 
 def _scalar(node: Any, path: Path) -> str:
@@ -174,17 +178,21 @@ def _scalar(node: Any, path: Path) -> str:
     return str(node.value)
 
 
-def _value(key: str, node: Any, path: Path) -> Any:
+def _value(key: str, place: str, node: Any, path: Path) -> Any:
     value: Any
     if node.id == "mapping":
         value = {_scalar(k, path): _scalar(v, path) for k, v in node.value}
+        if key == "data" or (key in DECLARATIONS and key != "class_weight"):
+            raise UsageError(f"{place}: {key} takes no entries of the form 'name: value'.")
     elif node.id == "sequence":
         value = [_scalar(item, path) for item in node.value]
     else:
         value = _scalar(node, path)
+        if not value and not node.style:
+            raise UsageError(f"{place}: {quote(key)} has no value. Give one, or delete the line.")
     if key == "data":
         return [_relative(item, path) for item in ([value] if isinstance(value, str) else value)]
-    value = convert(key, value, _place(node, path))
+    value = convert(key, value, place)
     return _relative(value, path) if key == "test" else value
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,9 @@ def read_model(path: FilePath) -> Saved:
             if not start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
                 raise _not_a_model(name)
             too_large = os.fstat(file.fileno()).st_size > limits.MODEL_BYTES
-            content = start + (b"" if too_large else _read_up_to(file, limits.MODEL_BYTES))
+            # A pipe has no size, and read(limit) would reserve that much memory first.
+            chunks = iter(lambda: file.read(1 << 20), b"")
+            content = start + b"".join(islice(chunks, 0 if too_large else limits.MODEL_BYTES >> 20))
     except (OSError, ValueError) as error:
         raise DataError(
             f"Cannot read the model {name}: {getattr(error, 'strerror', error)}."
@@ -121,14 +124,6 @@ def read_model(path: FilePath) -> Saved:
         ) from None
 
 
-def _read_up_to(file: Any, limit: int) -> bytes:
-    """Unlike read(limit), this does not reserve the limit's worth of memory first."""
-    return b"".join(
-        chunk
-        for chunk, _ in zip(iter(lambda: file.read(1 << 20), b""), range(limit >> 20), strict=False)
-    )
-
-
 def _not_a_model(name: str) -> DataError:
     return DataError(f"{name} is not a logreg model. Give the JSON file that `logreg train` wrote.")
 
@@ -148,6 +143,7 @@ def _check(saved: Saved, classes: Any) -> None:
         "the columns", 1 < len(used) == len(set(used)) and set(used) <= set(schema.columns.names)
     )
     _require("the size", math.prod(schema.shape) <= limits.WEIGHTS)
+    to_json(saved.settings)  # they have no types to check, but must be fit to save again
     _require("the threshold", 0 <= saved.threshold <= 1)
     _require("the fit", saved.fit.total_weight > 0 and saved.fit.information >= 0)
     for number in schema.numbers:
@@ -165,7 +161,8 @@ def _check(saved: Saved, classes: Any) -> None:
         _require("the imputer", imputer.is_sound(len(numbers)))
 
     terms, outputs = {term.name for term in schema.terms}, output_names(schema)
-    complete = all(saved.coefficients.get(name, {}).keys() == terms for name in outputs)
+    named = {name: own.keys() for name, own in saved.coefficients.items()}
+    complete = named == dict.fromkeys(outputs, terms)
     _require("the coefficients", complete and len(saved.scores_at_means) == len(outputs))
     errors = (saved.fit.std_errors or {}).values()
     _require("the standard errors", all(error > 0 for own in errors for error in own.values()))
