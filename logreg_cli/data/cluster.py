@@ -1,10 +1,14 @@
 """Blocks on a Dask cluster. Each worker parses and keeps its own run of a table's pieces."""
 
+import asyncio
 import logging
+import pickle
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import partial, reduce
 from importlib import metadata
 from itertools import pairwise
 from typing import Any
@@ -13,6 +17,7 @@ from logreg_cli.data.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.errors import DataError, LogregError, UsageError
 
 try:
+    import dask.config
     import distributed
 except ImportError:
     raise UsageError(
@@ -21,6 +26,8 @@ except ImportError:
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 30
+CHECK_SECONDS = 2
+_FETCHED_AT_ONCE = 16
 _SHARED_PACKAGES = ("logreg-cli", "numpy", "polars")
 
 
@@ -31,27 +38,45 @@ def connect(address: str, cores: int) -> Iterator["Cluster"]:
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
         try:
-            scheduler = stack.enter_context(_start_local(cores)) if address == "local" else address
-            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
+            scheduler = stack.enter_context(_local(cores)) if address == "local" else address
+            client = _Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
             raise DataError(
-                f"Cannot reach a Dask scheduler at {address}: {str(error).splitlines()[0]}. "
+                f"Cannot reach a Dask scheduler at {address}: {_reason(error)}. "
                 "Check the address (tcp://host:port) and that `dask scheduler` runs there."
             ) from None
         stack.callback(client.close, timeout=CONNECT_SECONDS)
         yield Cluster(client, address)
 
 
-def _start_local(cores: int) -> distributed.LocalCluster:
-    return distributed.LocalCluster(
-        n_workers=cores,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        # Dask serves health pages even with no dashboard, by default on every interface.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    )
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask would wait for ever on a port that accepts a connection and says nothing."""
+        super().start(callback_timeout=2 * CONNECT_SECONDS, **options)
+
+
+@contextmanager
+def _local(cores: int) -> Iterator[distributed.LocalCluster]:
+    with (
+        tempfile.TemporaryDirectory(prefix="logreg-") as private,  # workers may spill rows there
+        dask.config.set({"temporary-directory": private}),
+        distributed.LocalCluster(
+            n_workers=cores,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Dask serves health pages even with no dashboard, by default on every interface.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            # Ctrl-C reaches the workers too, but it is for this process to stop them.
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _reason(error: Exception) -> str:
+    return (str(error) or type(error).__name__).splitlines()[0].rstrip(".")
 
 
 class Cluster:
@@ -64,21 +89,24 @@ class Cluster:
     def dataset(self, items: Sequence[T]) -> Dataset[T]:
         count = min(len(items), self._threads)
         edges = [len(items) * part // count for part in range(count + 1)]
-        parts = [_Parcel(items[start:stop]) for start, stop in pairwise(edges)]
+        parts = [_sealed(items[start:stop]) for start, stop in pairwise(edges)]
         return ClusterDataset(self, parts, len(items))
 
-    def submit(self, task: Callable[..., Any], parts: list[Any], *arguments: Any) -> list[Any]:
+    def submit(self, task: Callable[..., Any], parts: list[Any], *steps: Step) -> list[Any]:
         with self._faults():
-            return self._client.map(task, parts, parcel=_Parcel(arguments), pure=False)
+            return self._client.map(task, parts, steps=_sealed(steps), pure=False)
 
-    def result(self, future: Any) -> Any:
-        """Dask redoes a dead worker's tasks, but would wait for ever if none were left."""
+    def results(self, futures: list[Any]) -> Iterator[Any]:
+        """The parts' contents in order. Fetching several at once saves round trips."""
         with self._faults():
-            while True:
-                try:
-                    return future.result(timeout=2)
-                except TimeoutError:
-                    self._await_workers()
+            loop = self._client.loop.asyncio_loop  # type: ignore[union-attr]
+            for start in range(0, len(futures), _FETCHED_AT_ONCE):
+                batch = futures[start : start + _FETCHED_AT_ONCE]
+                for fetch in [asyncio.run_coroutine_threadsafe(_fetch(f), loop) for f in batch]:
+                    # Dask redoes a dead worker's tasks, but would wait for ever if none were left.
+                    while not wait([fetch], CHECK_SECONDS).done:
+                        self._await_workers()
+                    yield from fetch.result().blocks
 
     def _await_workers(self) -> int:
         deadline = time.monotonic() + NO_WORKER_SECONDS
@@ -111,21 +139,29 @@ class Cluster:
         except LogregError:
             raise
         except Exception as error:
-            reason = (str(error) or type(error).__name__).splitlines()[0]
             raise DataError(
-                f"The cluster at {self._address} failed: {reason}. "
+                f"The cluster at {self._address} failed: {_reason(error)}. "
                 "See the logs of its scheduler and workers."
             ) from None
 
 
-class _Parcel:
-    """Hides values from Dask, which would search lists and tuples for tasks."""
+async def _fetch(future: Any) -> Any:
+    return await future
 
-    def __init__(self, content: Sequence[Any]) -> None:
-        self.content = content
+
+def _sealed(values: Sequence[Any]) -> bytes:
+    """The scheduler unpickles what it passes on, and must not try to open the workers' files."""
+    return pickle.dumps(values, protocol=5)
+
+
+class _Part:
+    """A worker's blocks. Dask needs their true size to leave them where they are."""
+
+    def __init__(self, blocks: list[Any]) -> None:
+        self.blocks = blocks
 
     def __sizeof__(self) -> int:
-        return sum(item.__sizeof__() for item in self.content)
+        return sum(block.__sizeof__() for block in self.blocks)
 
 
 class ClusterDataset(Dataset[T]):
@@ -141,12 +177,12 @@ class ClusterDataset(Dataset[T]):
         return ClusterDataset(self._cluster, self._parts, self._blocks, (*self._steps, step))
 
     def map(self, function: Callable[[T], R]) -> Iterator[R]:
-        for future in self._cluster.submit(_map_part, self._parts, *self._steps, function):
-            yield from self._cluster.result(future).content
+        futures = self._cluster.submit(_map_part, self._parts, *self._steps, function)
+        return self._cluster.results(futures)
 
     def sum(self, function: Callable[[T], R]) -> R:
         futures = self._cluster.submit(_sum_part, self._parts, *self._steps, function)
-        return reduce(merge, (self._cluster.result(future).content[0] for future in futures))
+        return reduce(merge, self._cluster.results(futures))
 
     def keep(
         self,
@@ -163,9 +199,14 @@ class ClusterDataset(Dataset[T]):
         return kept
 
 
-def _map_part(part: _Parcel, parcel: _Parcel) -> _Parcel:
-    return _Parcel([apply(tuple(parcel.content), block) for block in part.content])
+def _visit(part: _Part | bytes, steps: bytes) -> Iterator[Any]:
+    blocks = pickle.loads(part) if isinstance(part, bytes) else part.blocks
+    return map(partial(apply, pickle.loads(steps)), blocks)
 
 
-def _sum_part(part: _Parcel, parcel: _Parcel) -> _Parcel:
-    return _Parcel([reduce(merge, (apply(tuple(parcel.content), b) for b in part.content))])
+def _map_part(part: _Part | bytes, steps: bytes) -> _Part:
+    return _Part(list(_visit(part, steps)))
+
+
+def _sum_part(part: _Part | bytes, steps: bytes) -> _Part:
+    return _Part([reduce(merge, _visit(part, steps))])
