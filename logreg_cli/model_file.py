@@ -150,7 +150,8 @@ def _check(saved: Saved, classes: Any) -> None:
         largest = max(
             map(abs, (number.mean, number.deviation / 2, number.fill, number.low, number.high))
         )
-        _require(quote(number.name), number.deviation >= 0 and largest <= limits.MAGNITUDE)
+        divisor = number.deviation == 0 or number.deviation > 1e-308
+        _require(quote(number.name), divisor and largest <= limits.MAGNITUDE)
     for flag in schema.indicators:
         _require(quote(flag.name), flag.name in numbers and 0 <= flag.mean <= 1)
     for category in schema.categories:

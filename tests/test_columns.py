@@ -36,6 +36,8 @@ pytestmark = pytest.mark.usefixtures("both_parsers")
         ("order", lambda i: f"#{1000 + i}", "identifier"),
         ("CustomerID", lambda i: str(i * 7919 % 10007), "identifier"),
         ("index", lambda i: str(i * 7 % 60), "identifier"),
+        ("id", lambda i: str(10**18 + i), "identifier"),
+        ("id", lambda i: str(i) if i % 10 else "", "identifier"),
         ("Unnamed: 0", str, "identifier"),
         ("country", lambda i: ["NO", "no "][i % 2], "constant"),
         ("spare", lambda _: "NA", "empty"),
@@ -96,6 +98,11 @@ def test_a_column_of_amounts_with_signs_is_not_taken_for_identifiers(form):
     assert f"line 2, column 'income': '{rows[0][1]}' is not a plain number" in refusal(text(rows))
 
 
+def test_many_different_bad_cells_do_not_make_a_category():
+    table = with_column("visits", lambda i: str(i % 5) if i % 7 else f"see note {i}")
+    assert "line 2, column 'visits': 'see note 0'" in refusal(table)
+
+
 def test_a_slip_among_true_and_false_is_an_error():
     table = with_column("paid", lambda i: "ture" if i == 50 else ["true", "false"][i % 2])
     assert "line 52, column 'paid': 'ture'" in refusal(table)
@@ -125,6 +132,10 @@ def test_spellings_of_a_level_are_merged_unless_it_is_categorical():
     table = text(changed("city", lambda cell, i: spellings[i % 3] if cell == "Rome" else cell))
     assert_fits(train(table))
     assert len(train(table, categorical="city").coefficients) == 3 + 5
+
+
+def test_a_level_with_a_stray_point_is_pointed_out():
+    assert "'city' has the levels 'oslo', 'oslo.'" in notes(train(text(with_cell("city", "Oslo."))))
 
 
 def test_codes_with_leading_zeros_are_pointed_out_and_kept_as_typed():

@@ -172,6 +172,20 @@ def test_consecutive_numbers_above_a_label_are_a_header(header):
     assert (list(model.coefficients), model.classes) == (["intercept", *header[:2]], ["0", "1"])
 
 
+@pytest.mark.parametrize(
+    ("first", "other", "given"), [("1", "0", {"features": "1,2"}), ("y", "n", {"target": "y"})]
+)
+def test_a_row_is_no_header_for_holding_what_a_setting_says(first, other, given):
+    rows = [["1", "2", first], ["3", "1", other], ["2", "2", first], ["4", "5", other]]
+    assert train(text(rows, None), **given).fit.rows == 4
+
+
+def test_decimal_commas_between_spaces_are_no_delimiter():
+    rows = [[age, income, y] for age, income, _, y in COMMAS]
+    with_commas = train(text(rows, None, " "))
+    assert with_commas.coefficients == train(text(rows, None).replace(",", ".")).coefficients
+
+
 def test_a_name_that_two_columns_share_cannot_choose_both():
     assert "both named 'a'" in refusal(text(header=["a", "a", "city", "y"]), ignore="2")
 

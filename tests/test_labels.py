@@ -79,9 +79,10 @@ def test_na_tokens_do_not_apply_to_the_label():
         (text(), "income", "continuous"),
         (text(ROWS * 20), "age", "continuous"),
         (text(changed("income", lambda cell, _: cell.replace(".", ","))), "income", "continuous"),
+        (with_column("share", lambda i: str(i % 8 / 10)), "share", "continuous"),
         (with_column("name", lambda i: f"C{i}"), "name", "identifier"),
     ],
-    ids=["amounts", "ages in many rows", "decimal commas", "names"],
+    ids=["amounts", "ages in many rows", "decimal commas", "shares", "names"],
 )
 def test_a_target_that_holds_no_classes_is_refused(table, target, kind):
     message = refusal(table, target=target)

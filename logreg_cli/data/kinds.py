@@ -89,7 +89,9 @@ def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
     if len(present) > _MANY and wordy and distinct_share > 0.2:
         return FREE_TEXT
     unique = distinct_share == 1 and len(present) >= 8
-    return IDENTIFIER if unique or (len(present) > _MANY and distinct_share > 0.6) else CATEGORY
+    if unique or (len(present) > _MANY and distinct_share > 0.6):
+        return IDENTIFIER
+    return NUMBER if numbers.total() > 0.75 * present.total() else CATEGORY
 
 
 def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:

@@ -136,7 +136,7 @@ def _refuse_non_classes(sizes: dict[str, int], where: str, column: str) -> None:
     numbered = set(numbers.values()) <= set(range(len(sizes) + 1)) or None in numbers.values()
     if len(sizes) > 2 and (
         len(sizes) > limits.CLASSES
-        or (fractions and len(sizes) > min(10, rows / 2))
+        or (fractions and len(sizes) > min(5, rows / 2))
         or (len(sizes) > 20 and (len(sizes) > rows / 5 or not numbered))
         or (rows >= 8 and len(sizes) > 0.8 * rows)
     ):

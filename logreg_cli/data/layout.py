@@ -145,6 +145,9 @@ def _delimiter(lines: list[str], known_names: Collection[str]) -> str:
     tabbed = ["\t" in line for line in lines]
     if 2 * sum(tabbed) >= len(lines) and (tabbed[0] or max(map(agreement, ";,")) < 1):
         return "\t"
+    words = lines[-1].split()
+    if len(words) > 1 and all(_number(word) is not None and word[-1] != "," for word in words):
+        return " "  # any commas are decimal marks
     return max("\t;,| ", key=agreement)
 
 

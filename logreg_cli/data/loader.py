@@ -111,7 +111,9 @@ def complete_rows(names: tuple[str, ...], rows: Rows) -> Rows:
 
 def _mentioned_names(settings: Settings) -> set[str]:
     mentioned = [settings.target or "", *settings.features, *settings.ignore, *settings.id]
-    return {cells.fold(name) for text in (*mentioned, *settings.names) for name in text.split(",")}
+    names = {cells.fold(name) for text in (*mentioned, *settings.names) for name in text.split(",")}
+    # Positions and y also refer to columns of a file with no header.
+    return {name for name in names if not name.isdecimal() and name not in ("", "y")}
 
 
 def _name_columns(source: Source, settings: Settings) -> tuple[Names, str]:

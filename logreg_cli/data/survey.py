@@ -106,7 +106,7 @@ class Surveyor:
             bad = survey.bad_cells.get(name)
             if bad and name not in self.settled and not kinds.is_mostly_numbers(numbers, bad):
                 self.kind_of[name], as_planned = kinds.CATEGORY, False
-            elif self._counts_rows(name, survey):
+            elif self._counts_rows(name, numbers, survey):
                 self.kind_of[name] = kinds.IDENTIFIER
         for name, spellings in survey.texts.items():
             if name not in self.settled:
@@ -115,8 +115,8 @@ class Surveyor:
                 as_planned &= self.kind_of[name] not in (kinds.NUMBER, kinds.BOOLEAN)
         return as_planned
 
-    def _counts_rows(self, name: str, survey: Survey) -> bool:
-        if survey.counted[name] < max(5, 0.98 * survey.rows):
+    def _counts_rows(self, name: str, numbers: int, survey: Survey) -> bool:
+        if survey.counted[name] < max(5, 0.98 * numbers):
             return False
         return max(survey.ends[name]) - min(survey.ends[name]) <= self.counters[name] * survey.rows
 
@@ -142,8 +142,9 @@ def _summarise(
     counted, ends = Counter[str](), {}
     for name, column in zip(plan.numbers, rows.numbers, strict=True):
         if name in counters and len(column := column[column % 1 == 0]):
-            # The index of tables that were joined end to end repeats, but still goes up by one.
-            steps = max(map(np.count_nonzero, (np.diff(np.sort(column)), np.diff(column) == 1)))
+            # The index of joined tables repeats, and past 2**53 distinct keys can look equal.
+            signs = np.diff(np.sort(column)), np.diff(column) == 1, column[1:] > 2**53
+            steps = max(map(np.count_nonzero, signs))
             counted[name], ends[name] = 1 + int(steps), [column.min(), column.max()]
     missing = 0 if rows.complete else np.isnan(rows.numbers).sum(axis=1)
     return Survey(
