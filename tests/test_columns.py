@@ -209,6 +209,16 @@ def test_other_ways_to_fill_a_gap(given, rows):
     assert_fits(train(text(with_cell("income", "")), **given), expected_fit(rows)[1])
 
 
+@pytest.mark.parametrize("impute", ["similar", "model"])
+def test_a_learned_fill_follows_the_other_columns_and_not_the_label(impute):
+    rows = [[str(i % 2), str(i % 2 * 100) if i % 29 else "", str(i % 5 // 3)] for i in range(200)]
+    model = train(text(rows, ["a", "b", "y"]), impute=impute)
+    filled = model.schema.imputer.fill(np.array([[0, 1], [np.nan, np.nan]]))[1]
+    assert filled == approx([0, 100], abs=1)  # the mean would be 50
+    relabelled = [[a, b, a] for a, b, _ in rows]
+    assert train(text(relabelled, ["a", "b", "y"]), impute=impute).schema == model.schema
+
+
 def test_a_weight_equals_repetition():
     repeated = [row for i, row in enumerate(ROWS) for _ in range(i % 3)]
     model = train(with_column("n", lambda i: str(i % 3)), weight="n")
