@@ -10,6 +10,7 @@ from logreg_cli import limits
 
 _FIXED_BYTES = 170_000_000  # the interpreter, its libraries and the solver
 _THREAD_BYTES = 50_000_000  # a piece of text while it is being parsed
+_VAST_BLOCKS, _VAST_SCORES = 10_000, 1 << 18
 _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 
 
@@ -46,6 +47,8 @@ class Memory:
 
     def exact_scores(self, blocks: int) -> int:
         """How many scores may be kept for an exact AUC, at about 80 bytes each."""
+        if blocks > _VAST_BLOCKS:  # far too many rows: let each worker round its own scores
+            return min(_VAST_SCORES, self.total // 400)
         return (
             limits.EXACT_SCORES
             if blocks == 1 and not self._given

@@ -1,15 +1,13 @@
 """A real scheduler and worker processes, on loopback."""
 
 import gzip
-import json
 import os
 import pickle
 import signal
 import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -20,59 +18,13 @@ import pytest
 import logreg_cli
 from logreg_cli import DataError, UsageError, train
 
-distributed = pytest.importorskip("distributed")
+pytest.importorskip("distributed")
 
-from logreg_cli.data import cluster  # noqa: E402
+from dask_processes import has_ended, running, wait_until
+
+from logreg_cli.data import cluster
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-
-
-class Dask:
-    """The scheduler runs in `folder`, and the workers in its subfolder."""
-
-    def __init__(self, folder):
-        self.folder, self.workers = folder, []
-        (folder / "workers").mkdir()
-        self.scheduler = self.start(folder, "scheduler", "--port", "0")
-
-    def start(self, folder, *arguments):
-        private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        contact = ["--scheduler-file", self.folder / "scheduler.json"]
-        command = [Path(sys.executable).with_name("dask"), *arguments, *private, *contact]
-        settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
-        return subprocess.Popen(command, cwd=folder, env=settings, stderr=subprocess.DEVNULL)
-
-    def add_worker(self):
-        arguments = ["worker", "--nthreads", "1", "--no-nanny"]
-        self.workers.append(self.start(self.folder / "workers", *arguments))
-
-    def await_workers(self):
-        alive = {worker.pid for worker in self.workers if worker.poll() is None}
-        wait_until(lambda: set(self.client.run(os.getpid, on_error="ignore").values()) == alive)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@contextmanager
-def running(folder, workers):
-    dask, contact = Dask(folder), folder / "scheduler.json"
-    try:
-        for _ in range(workers):
-            dask.add_worker()
-        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
-        dask.address = json.loads(contact.read_text())["address"]
-        with distributed.Client(dask.address, set_as_default=False) as dask.client:
-            dask.await_workers()
-            yield dask
-    finally:
-        for process in (*dask.workers, dask.scheduler):
-            process.kill()
-            process.wait()
 
 
 @pytest.fixture(scope="module")
@@ -179,14 +131,19 @@ def test_tuning(dask, shards):
     assert there.saved.threshold == pytest.approx(here.saved.threshold)
 
 
-def test_rows_never_travel(dask, monkeypatch):
-    """Ten times the rows add only the scores for the AUC, 8 bytes a row, to what comes back."""
+@pytest.mark.parametrize(("vast", "bytes_a_row"), [(10_000, 9), (1, 1)])
+def test_rows_never_travel(dask, monkeypatch, vast, bytes_a_row):
+    """More rows send back only more scores for the AUC, and for a vast table not even those."""
     monkeypatch.setattr("logreg_cli.data.text.PIECE_BYTES", 40_000)
-    results, received = cluster.Cluster.results, {}
+    monkeypatch.setattr("logreg_cli.limits.LEVELS", 500)
+    monkeypatch.setattr("logreg_cli.memory._VAST_BLOCKS", vast)
+    monkeypatch.setattr("logreg_cli.memory._VAST_SCORES", 1000)
+    monkeypatch.setattr(cluster, "_TRIAL_BLOCKS", 1)
+    results, received = cluster.Cluster.results, Counter()
 
     def measured(*arguments):
         for result in results(*arguments):
-            received[rows] = received.get(rows, 0) + len(pickle.dumps(result))
+            received[rows] += len(pickle.dumps(result))
             yield result
 
     def between_workers():
@@ -194,10 +151,11 @@ def test_rows_never_travel(dask, monkeypatch):
 
     monkeypatch.setattr(cluster.Cluster, "results", measured)
     before = between_workers()
-    for rows in (2000, 20_000):
-        table(rows).write_csv(f"{rows}.csv")
+    for rows in (4000, 24_000):
+        keys = pl.Series("key", [f"customer-{i}x" for i in range(rows)])
+        table(rows).insert_column(0, keys).write_csv(f"{rows}.csv")
         train(f"{rows}.csv", ignore="grade", cluster=dask.address)
-    assert received[20_000] - received[2000] < 9 * 18_000
+    assert received[24_000] - received[4000] < bytes_a_row * 20_000
     assert between_workers() == before
 
 
@@ -326,13 +284,6 @@ def test_a_local_cluster_is_private_and_leaves_nothing(logreg, tmp_path, stop):
     assert (process.returncode, set(hosts), modes) == (128 + stop, {"127.0.0.1"}, [0])
     assert not list(Path("temporary").iterdir())
     wait_until(lambda: all(map(has_ended, family)))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_local_cluster_gives_the_same_model(shards, logreg):

@@ -12,6 +12,7 @@ from functools import partial, reduce
 from importlib import metadata
 from itertools import pairwise
 from typing import Any
+from uuid import uuid4
 
 from logreg_cli.data.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.errors import DataError, LogregError, UsageError
@@ -28,6 +29,7 @@ CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 30
 CHECK_SECONDS = 2
 _FETCHED_AT_ONCE = 16
+_TRIAL_BLOCKS = 16
 _SHARED_PACKAGES = ("logreg-cli", "numpy", "polars")
 
 
@@ -93,8 +95,12 @@ class Cluster:
         return ClusterDataset(self, parts, len(items))
 
     def submit(self, task: Callable[..., Any], parts: list[Any], *steps: Step) -> list[Any]:
+        # Each round is a group of its own: Dask places a large group's tasks without regard to
+        # their input, which would send the rows after them.
+        group = f"logreg-{uuid4().hex}"
+        keys = [(group, position) for position in range(len(parts))]
         with self._faults():
-            return self._client.map(task, parts, steps=_sealed(steps), pure=False)
+            return self._client.map(task, parts, key=keys, steps=_sealed(steps))
 
     def results(self, futures: list[Any]) -> Iterator[Any]:
         """The parts' contents in order. Fetching several at once saves round trips."""
@@ -195,18 +201,25 @@ class ClusterDataset(Dataset[T]):
         if consume:
             self._parts.clear()  # the scheduler still knows how to make them again
         if summarise and receive:
-            receive(kept.sum(summarise))
+            # A few blocks go first: their summary may end the work before, say, a column of
+            # identifiers is sent here whole.
+            submit, results = self._cluster.submit, self._cluster.results
+            receive(*results(submit(partial(_sum_part, stop=_TRIAL_BLOCKS), parts[:1], summarise)))
+            rest = submit(partial(_sum_part, start=_TRIAL_BLOCKS), parts[:1], summarise)
+            for summary in results(rest + submit(_sum_part, parts[1:], summarise)):
+                receive(summary)
         return kept
 
 
-def _visit(part: _Part | bytes, steps: bytes) -> Iterator[Any]:
-    blocks = pickle.loads(part) if isinstance(part, bytes) else part.blocks
-    return map(partial(apply, pickle.loads(steps)), blocks)
+def _blocks(part: _Part | bytes) -> list[Any]:
+    return pickle.loads(part) if isinstance(part, bytes) else part.blocks
 
 
 def _map_part(part: _Part | bytes, steps: bytes) -> _Part:
-    return _Part(list(_visit(part, steps)))
+    return _Part(list(map(partial(apply, pickle.loads(steps)), _blocks(part))))
 
 
-def _sum_part(part: _Part | bytes, steps: bytes) -> _Part:
-    return _Part([reduce(merge, _visit(part, steps))])
+def _sum_part(part: _Part | bytes, steps: bytes, start: int = 0, stop: int | None = None) -> _Part:
+    blocks = _blocks(part)[start:stop]
+    results = map(partial(apply, pickle.loads(steps)), blocks)
+    return _Part([reduce(merge, results)] if blocks else [])
