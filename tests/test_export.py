@@ -22,7 +22,22 @@ AWKWARD = [
     "it's", 'say "hi"', "two\nlines", "tab\there", "a -- b", "/* c", "d */", "back\\", "\\n", "x;y",
     "'); DROP TABLE data; --", '"""', "{0} %s", "$1 :a ?", "école", "Straße", "名前", "select",
 ]  # fmt: skip
-ALIASES = ["t", "n0", "c0", "m0", "s0", "s1", "e0", "e1", "id0", "highest", "data", "prediction"]
+ALIASES = [
+    "t",
+    "n0",
+    "c0",
+    "m0",
+    "v0",
+    "w0",
+    "s0",
+    "s1",
+    "e0",
+    "e1",
+    "id0",
+    "highest",
+    "data",
+    "prediction",
+]
 
 
 def write(path, columns):

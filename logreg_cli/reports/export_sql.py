@@ -19,14 +19,19 @@ def export_sql(model: Model, table: str) -> str:
     _check_exportable(model)
     schema, na = model.schema, model.schema.plan.na
     ids = {f"id{i}": _name(name) for i, name in enumerate(schema.columns.ids)}
-    flagged = {number.name: number for number in schema.numbers}
-    cleaned = {alias: f"t.{name}" for alias, name in ids.items()}
-    cleaned |= {f"n{i}": _number(number, na) for i, number in enumerate(schema.numbers)}
-    cleaned |= {
-        f"m{i}": f"CASE WHEN {_lacks_number(flagged[flag.name], na)} THEN 1 ELSE 0 END"
-        for i, flag in enumerate(schema.indicators)
-    }
-    cleaned |= {f"c{i}": _level(category) for i, category in enumerate(schema.categories)}
+    passed = {alias: alias for alias in ids}
+    given, cleaned = {alias: f"t.{name}" for alias, name in ids.items()}, dict(passed)
+    flags = {flag.name: f"m{i}" for i, flag in enumerate(schema.indicators)}
+    for i, number in enumerate(schema.numbers):
+        given |= {f"v{i}": f"t.{_name(number.name)}", f"w{i}": f"LOWER({_trimmed(number.name)})"}
+        missing = _lacks_number(f"v{i}", f"w{i}", number, na)
+        cleaned[f"n{i}"] = _case(
+            [(missing, _real(number.fill)), *_values(f"v{i}", f"w{i}", number)]
+        )
+        if number.name in flags:
+            cleaned[flags[number.name]] = _case([(missing, "1")], "0")
+    for i, category in enumerate(schema.categories):
+        given[f"c{i}"], cleaned[f"c{i}"] = _level(category), f"c{i}"
 
     sums = [_sum(_score_terms(schema, weights)) for weights in model.weights.tolist()]
     scores = {f"s{k}": score for k, score in enumerate([_real(0)] * (len(sums) == 1) + sums)}
@@ -34,14 +39,14 @@ def export_sql(model: Model, table: str) -> str:
         f"e{k}": f"CASE WHEN highest - {s} > 700 THEN 0 ELSE EXP({s} - highest) END"
         for k, s in enumerate(scores)
     }
-    passed = {alias: alias for alias in ids}
     steps = {
         "cleaned": cleaned,
         "scored": passed | scores,
         "ranked": passed | {s: s for s in scores} | {"highest": _highest(list(scores))},
         "weighed": passed | odds,
     }
-    source, parts = f"{_name(table)} AS t", []
+    source = _name(f"{table}_given")
+    parts = [f"{source} AS (\n{_select(given, f'{_name(table)} AS t')}\n)"]
     for step, columns in steps.items():
         query, source = _select(columns, source), _name(f"{table}_{step}")
         # Or SQLite would paste each step into the next, which grows as the classes' fourth power.
@@ -58,7 +63,8 @@ def _check_exportable(model: Model) -> None:
             "Use --to python, or train with --impute mean."
         )
     names = list(dict.fromkeys([*schema.plan.numbers, *schema.plan.texts, *schema.columns.ids]))
-    if len(names) > MOST_COLUMNS or len(model.classes) > MOST_CLASSES:
+    width = len(schema.numbers) + len(schema.categories) + len(schema.columns.ids)
+    if width > MOST_COLUMNS or len(model.classes) > MOST_CLASSES:
         raise UsageError(
             f"SQL export is limited to {MOST_COLUMNS:,} columns and {MOST_CLASSES} classes. "
             "Use --to python."
@@ -120,48 +126,39 @@ def _score_terms(schema: Schema, weights: list[float]) -> list[str]:
     for i, (category, span) in enumerate(schema.category_spans()):
         *effects, average = map(_real, weights[span])
         conditions = [
-            _is_level(f"c{i}", level, category) if level else _is_token(f"c{i}", schema.plan.na)
+            _is_level(f"c{i}", level, category)
+            if level
+            else _is_token(f"LOWER(c{i})", schema.plan.na)
             for level in category.levels
         ]
         terms.append(_case(zip(conditions, effects, strict=True), average))
     return terms
 
 
-def _number(number: Number, na: frozenset[str]) -> str:
-    """Filled where missing, and NULL where bad. The column may hold numbers or text."""
-    column = f"t.{_name(number.name)}"
-    cases = [(_lacks_number(number, na), _real(number.fill))]
+def _values(cell: str, text: str, number: Number) -> list[tuple[str, str]]:
+    """The cases of a cell that is there. It may hold a number or text; a bad one meets none."""
     if number.boolean:
-        for value in (0, 1):
-            words = [
-                f"{value}",
-                f"{value}.0",
-                *(w for w, v in cells.BOOLEANS.items() if v == value),
-            ]
-            cases.append((_is_any(f"LOWER({_trimmed(number.name)})", words), _real(value)))
-        return _case(cases)
-    real = f"CAST({column} AS {_REAL})"
+        words = cells.BOOLEANS | {"0": 0, "0.0": 0, "1": 1, "1.0": 1}
+        return [(_is_any(text, [w for w in words if words[w] == v]), _real(v)) for v in (0, 1)]
+    real = f"CAST({cell} AS {_REAL})"
     # SQLite casts any text to a number, but finds it equal only if it was one and lost no digit.
-    sound = (
-        f"ABS({real}) <= {_real(limits.MAGNITUDE)} AND ({real} = {column} OR ABS({real}) > 9e15)"
-    )
-    return _case([*cases, (sound, real)])
+    sound = f"({real} = {cell} OR ABS({real}) > 9e15)"
+    return [(f"{sound} AND ABS({real}) <= {_real(limits.MAGNITUDE)}", real)]
 
 
-def _lacks_number(number: Number, na: frozenset[str]) -> str:
-    condition = _is_token(_trimmed(number.name), na, cells.NA_WORDS)
+def _lacks_number(cell: str, text: str, number: Number, na: frozenset[str]) -> str:
+    condition = _is_token(text, na, cells.NA_WORDS)
     values = [value for value in map(cells.read_number, sorted(na)) if value is not None]
     if number.boolean or not values:
         return condition
-    column = f"t.{_name(number.name)}"
-    real = f"CAST({column} AS {_REAL})"
-    by_value = f"{real} = {column} AND {_among(real, map(_real, values))}"
+    real = f"CAST({cell} AS {_REAL})"
+    by_value = f"{real} = {cell} AND {_among(real, map(_real, values))}"
     return _case([(condition, "TRUE")], by_value)  # in this order: DuckDB cannot cast a token
 
 
 def _is_token(text: str, na: frozenset[str], words: Iterable[str] = ()) -> str:
-    """Whether the text means missing. The token -9 stands for -9.00 too."""
-    condition = _is_any(f"LOWER({text})", [*cells.BLANKS, *words, *sorted(na)])
+    """Whether lowered text means missing. The token -9 stands for -9.00 too."""
+    condition = _is_any(text, [*cells.BLANKS, *words, *sorted(na)])
     numbers = [token for token in sorted(na) if cells.read_number(token) is not None]
     if stems := [token if "." in token else f"{token}." for token in numbers]:
         condition += " OR " + _among(f"RTRIM({text}, '0')", map(_text, stems))
