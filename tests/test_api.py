@@ -37,6 +37,7 @@ FORMS = {
     "pandas nullable": lambda: pd.DataFrame(COLUMNS).convert_dtypes(),
     "pandas categories": lambda: pd.DataFrame(COLUMNS).astype("category"),
     "polars": lambda: pl.DataFrame(COLUMNS),
+    "arrow": lambda: pytest.importorskip("pyarrow").table(COLUMNS),
     "polars lazy": lambda: pl.LazyFrame(COLUMNS),
     "polars NaN": lambda: pl.DataFrame(COLUMNS).cast({"code": float}).fill_null(float("nan")),
     "polars narrow": lambda: pl.DataFrame(COLUMNS).cast(
@@ -85,6 +86,11 @@ def test_every_form_of_an_array_gives_the_same_model(convert):
     assert list(model.coefficients) == ["intercept", "x1", "x2", "x3"]
     assert model.coefficients == pytest.approx(expected.coefficients, abs=1e-12)
     assert_allclose(model.predict_proba(convert(whole)), expected.predict_proba(whole))
+
+
+def test_integers_of_any_size():
+    model = train([[int(100 * value) << 200] for value in X[:, 0]], Y)
+    assert model.fit.objective == pytest.approx(train(np.trunc(100 * X[:, :1]), Y).fit.objective)
 
 
 def test_masked_values_are_missing():

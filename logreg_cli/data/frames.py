@@ -1,6 +1,7 @@
 """Typed tables as a source: Parquet files, data frames and arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -165,6 +166,8 @@ def table_source(
 def _slicer(data: Any) -> tuple[Slicer, int, bool]:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
+    if hasattr(data, "column_names"):  # an Arrow table
+        data = pl.DataFrame(data)
     if isinstance(data, pl.DataFrame):
         return data.slice, len(data), True
     if hasattr(data, "toarray"):
@@ -172,7 +175,7 @@ def _slicer(data: Any) -> tuple[Slicer, int, bool]:
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
         columns = list(data.items())
         frame = pl.DataFrame([_series(str(name), column) for name, column in columns])
-        return frame.slice, len(frame), any(isinstance(name, str) for name, _ in columns)
+        return frame.slice, len(frame), any(isinstance(name, str | tuple) for name, _ in columns)
     array = _array(data)
     if array.ndim != 2:
         raise ValueError(f"it must have rows and columns, but its shape is {array.shape}")
@@ -202,7 +205,8 @@ def _series(name: str, column: Any) -> pl.Series:
         values = array.tolist()
         kinds = set(map(type, values)) - {type(None)}
         if kinds in ({str}, {bool}, {int}, {float}):  # quick, and labels keep their type
-            return pl.Series(name, values, strict=False)
+            with suppress(OverflowError, TypeError):  # an integer may have too many digits
+                return pl.Series(name, values)
     return pl.Series(name, [_cell_text(value) for value in array], pl.String)
 
 
