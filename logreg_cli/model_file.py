@@ -17,6 +17,7 @@ from logreg_cli.errors import DataError, quote
 from logreg_cli.output import FilePath, atomic_write
 
 FORMAT, VERSION = "logreg-model", 1
+_LEAST_DIVISOR = 1e-308  # the reciprocal of anything much smaller overflows
 
 ByClass = dict[str, dict[str, float]]  # class, then term
 
@@ -150,7 +151,7 @@ def _check(saved: Saved, classes: Any) -> None:
         largest = max(
             map(abs, (number.mean, number.deviation / 2, number.fill, number.low, number.high))
         )
-        divisor = number.deviation == 0 or number.deviation > 1e-308
+        divisor = number.deviation == 0 or number.deviation > _LEAST_DIVISOR
         _require(quote(number.name), divisor and largest <= limits.MAGNITUDE)
     for flag in schema.indicators:
         _require(quote(flag.name), flag.name in numbers and 0 <= flag.mean <= 1)
@@ -159,7 +160,8 @@ def _check(saved: Saved, classes: Any) -> None:
         shares = whole and min(category.shares) >= 0 and max(category.shares) <= 1
         _require(quote(category.name), shares and abs(sum(category.shares) - 1) < 1e-6)
     if imputer:
-        _require("the imputer", imputer.is_sound(len(numbers)))
+        sound = imputer.is_sound(len(numbers)) and min(imputer.deviations) > _LEAST_DIVISOR
+        _require("the imputer", sound)
 
     terms, outputs = {term.name for term in schema.terms}, output_names(schema)
     named = {name: own.keys() for name, own in saved.coefficients.items()}

@@ -94,12 +94,14 @@ def test_a_model_survives_an_editor_that_sorts_keys_and_adds_a_bom():
         (["coefficients", "1", "intercept"], 7, "the intercept"),
         (["coefficients", "2"], {}, "the coefficients"),
         (["schema", "numbers", 0, "deviation"], -1, "'age'"),
+        (["schema", "numbers", 0, "deviation"], 1e-320, "'age'"),
+        (["schema", "imputer", "deviations", 0], 1e-320, "the imputer"),
         (["schema", "numbers", 0, "name"], "income", "the columns"),
         (["schema", "categories", 0, "levels", 0], "ROME", "'city'"),
     ],
 )
 def test_a_damaged_part_is_named(path, value, message):
-    assert message in refusal(edited(saved(), path, value))
+    assert message in refusal(edited(saved(impute="model"), path, value))
 
 
 def test_no_value_may_be_nan():
