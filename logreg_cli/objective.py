@@ -27,7 +27,7 @@ class Design:
     dense: int
     sizes: tuple[int, ...]
     intercept: bool
-    mass: Floats  # each slot's weighted sum of squares
+    mass: Floats  # each slot's weighted sum of squares, wild values aside
     hessian_limit: int  # the most weights whose Hessian may be formed
 
     @property
@@ -52,7 +52,8 @@ class Objective:
     penalty_units: Floats  # (slots): what turns a weight into the one that is penalised
     l2: float = 0.0
     l1: float = 0.0
-    anchor: tuple[Floats, Floats] | None = None  # earlier weights, and each slot's stiffness
+    l1_share: float = 1.0  # how much of the L1 term these rows bear
+    anchor: tuple[Floats, Floats] | None = None  # a spring's rest, and its stiffness by slot
     memo: dict[str, Any] = field(default_factory=dict)  # shared along a penalty path
 
     @cached_property
@@ -76,7 +77,7 @@ class Objective:
     @cached_property
     def lasso(self) -> Floats:
         """The L1 penalty's slope, by free weight."""
-        return self.l1 * self.penalty_units[self.slots]
+        return self.l1 * self.l1_share * self.penalty_units[self.slots]
 
     @property
     def variance_bound(self) -> float:
@@ -128,7 +129,8 @@ class Objective:
 
     def violation(self, point: Point) -> float:
         """The largest slope left, with columns standardised, relative to the size of the loss."""
-        scale = np.sqrt(self.stiffness * max(point.loss, 1e-12 * self.design.total_weight))
+        least = self.anchor[1].max() if self.anchor else 1e-12 * self.design.total_weight
+        scale = np.sqrt(self.stiffness * max(point.loss, least))
         return float(np.max(np.abs(self.steepest(point)) / scale, initial=0))
 
     @cached_property

@@ -61,7 +61,7 @@ class Imputer:
 
 
 def learn_imputer(
-    method: str, numbers: Dataset[Weighted], means: Floats, deviations: Floats, rows: int
+    method: str, numbers: Dataset[Weighted], means: Floats, deviations: Floats, rows: float
 ) -> Imputer:
     imputer = Imputer(method, tuple(means.tolist()), tuple(deviations.tolist()), ())
     _, covariance = _moments(numbers, imputer, fill=False)
@@ -74,7 +74,7 @@ def _with_matrix(imputer: Imputer, matrix: np.ndarray) -> Imputer:
 
 
 def _learn_model(
-    imputer: Imputer, numbers: Dataset[Weighted], covariance: Floats, rows: int
+    imputer: Imputer, numbers: Dataset[Weighted], covariance: Floats, rows: float
 ) -> Imputer:
     """Fill the gaps, estimate the covariance from the filled rows, and repeat."""
     ridge = (_RIDGE + len(covariance) / rows / 10) * np.eye(len(covariance))
@@ -88,7 +88,7 @@ def _learn_model(
 
 
 def _learn_clusters(
-    imputer: Imputer, numbers: Dataset[Weighted], covariance: Floats, rows: int
+    imputer: Imputer, numbers: Dataset[Weighted], covariance: Floats, rows: float
 ) -> Imputer:
     """k-means from a grid on the principal axes, so that row order plays no part."""
     variances, axes = np.linalg.eigh(covariance)
@@ -97,7 +97,8 @@ def _learn_clusters(
     centres = np.array(list(product(along_first, *[(-0.8, 0.8)] * (len(axes) - 1)))) @ axes
     for _ in range(_CLUSTER_ROUNDS):
         sums, weights, counts = numbers.sum(partial(_cluster_sums, imputer, centres))
-        known = counts >= LEAST_CLUSTER
+        # A weight counts as so many rows, but never makes one row a centre by itself.
+        known = (np.maximum(counts, weights) >= LEAST_CLUSTER) & (counts > 1).any(1, keepdims=True)
         centres = np.where(known, sums / np.where(known, weights, 1), 0)[known.any(axis=1)]
         if not len(centres):
             centres = np.zeros((1, len(covariance)))

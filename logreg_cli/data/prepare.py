@@ -1,6 +1,7 @@
 """Learning a schema from training rows: fills, means, deviations and levels."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg_cli import limits
-from logreg_cli.blocks import Floats
+from logreg_cli.blocks import Floats, Ints
 from logreg_cli.data import cells
 from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.impute import Weighted, learn_imputer
@@ -103,16 +104,11 @@ def learn_schema(table: Table, settings: Settings) -> tuple[Schema, Census]:
             f"{table.name} has no usable feature columns"
             + (f": left out {listing(reasons)}." if reasons else ". Check --delimiter.")
         )
-    schema = Schema(
-        table.labels, columns, settings.intercept, numbers, indicators, tuple(categories)
+    schema = _within_limit(
+        Schema(table.labels, columns, settings.intercept, numbers, indicators, tuple(categories))
     )
-    if np.prod(schema.shape) > limits.WEIGHTS:
-        raise DataError(
-            f"{table.name} needs {np.prod(schema.shape):,} weights, and the limit is "
-            f"{limits.WEIGHTS:,}. Leave out the widest categories with --ignore."
-        )
     if settings.imputation in ("similar", "model") and numbers:
-        schema = _with_imputer(schema, table.rows, settings.imputation, census.rows)
+        schema = _with_imputer(schema, table.rows, settings.imputation, max(census.rows, total))
     if any(number.missing for number in numbers):
         schema = _measured_after_filling(schema, table.rows)
     return schema, census
@@ -122,7 +118,7 @@ def _summarise(table: Table, rows: Rows) -> tuple[Census, Moments, dict[str, Cou
     return (
         count_rows(len(table.labels.classes), rows),
         Moments.of((rows.columns(table.numbers), rows.weight), rows.complete),
-        {name: rows.texts[name].totals(rows.weight) for name in table.categories},
+        _spellings(table.categories, rows),
     )
 
 
@@ -158,7 +154,38 @@ def _category(table: Table, name: str, spellings: Counter[str], reference: bool)
     return Category(name, as_typed, reference, tuple(levels), shares)
 
 
-def _with_imputer(schema: Schema, rows: Dataset[Rows], method: str, count: int) -> Schema:
+def with_more_levels(schema: Schema, rows: Dataset[Rows], earlier: float) -> tuple[Schema, Ints]:
+    """The schema with these rows' levels added to those of rows that weighed `earlier`.
+
+    Also each slot's former slot, which for a new level is that of unseen ones.
+    """
+    spellings = rows.sum(partial(_spellings, schema.plan.texts))
+    categories, origins = [], list(range(schema.dense))
+    for old, span in schema.category_spans():
+        weights = Counter(dict(zip(old.levels, np.multiply(old.shares, earlier), strict=True)))
+        key_of = partial(cells.level_key, as_typed=old.as_typed, na=schema.plan.na)
+        for key, (level, weight) in sorted(group_spellings(spellings[old.name], key_of).items()):
+            weights[old.levels[old.codes[key]] if key in old.codes else key and level] += weight
+        shares = np.array(list(weights.values())) / weights.total()
+        categories.append(replace(old, levels=tuple(weights), shares=tuple(shares.tolist())))
+        origins += np.minimum(span.start + np.arange(len(weights) + 1), span.stop - 1).tolist()
+    return _within_limit(replace(schema, categories=tuple(categories))), np.array(origins)
+
+
+def _spellings(names: Sequence[str], rows: Rows) -> dict[str, Counter[str]]:
+    return {name: rows.texts[name].totals(rows.weight) for name in names}
+
+
+def _within_limit(schema: Schema) -> Schema:
+    if np.prod(schema.shape) > limits.WEIGHTS:
+        raise DataError(
+            f"The model needs {np.prod(schema.shape):,} weights, and the limit is "
+            f"{limits.WEIGHTS:,}. Train with the widest categories left out (--ignore)."
+        )
+    return schema
+
+
+def _with_imputer(schema: Schema, rows: Dataset[Rows], method: str, count: float) -> Schema:
     if len(schema.numbers) > limits.IMPUTED_COLUMNS:
         raise UsageError(
             f"--impute {method} is limited to {limits.IMPUTED_COLUMNS:,} number columns, and "

@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
+from logreg_cli.blocks import Floats, Ints
 from logreg_cli.config import overlay
 from logreg_cli.data.cells import fold
 from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.loader import complete_rows
+from logreg_cli.data.new_data import Tally, tally_notes
+from logreg_cli.data.prepare import with_more_levels
 from logreg_cli.data.rows import Rows
-from logreg_cli.errors import DataError, UsageError
+from logreg_cli.data.schema import MISSING_LEVEL
+from logreg_cli.errors import DataError, UsageError, quote, quoted
 from logreg_cli.fitting.problem import Problem, pose, take_census
 from logreg_cli.model import Model
+from logreg_cli.objective import Objective
 from logreg_cli.settings import SOLVER, Settings, convert, flag, in_topics
-from logreg_cli.solvers import SOLVERS
 
+_LEAST_STIFFNESS = 1e-3  # in rows
 _FROZEN = (
     "target", "positive", "features", "ignore", "categorical",
     "intercept", "impute", "fill", "missing_indicator",
@@ -55,28 +59,52 @@ def resumed_settings(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def pose_resumed(model: Model, rows: Dataset[Rows], settings: Settings) -> tuple[Problem, Floats]:
-    """The new rows' problem, and the model's weights in its units."""
-    schema = model.schema
+def pose_resumed(
+    model: Model, rows: Dataset[Rows], settings: Settings
+) -> tuple[Problem, Floats, list[str]]:
+    """The new rows' problem, the model's weights in its units, and notices about the rows."""
+    old, tally = model.schema, Tally()
+    rows = rows.keep(_tally, tally.update)
     if settings.imputation == "drop":
-        rows = rows.view(partial(complete_rows, schema.plan.numbers))
-    census = take_census(rows, schema)
+        rows = rows.view(partial(complete_rows, old.plan.numbers))
+    census = take_census(rows, old)
     if not census.rows:
         raise DataError("The new data has no labelled rows to go on with.")
+    schema, origins = with_more_levels(old, rows, model.fit.total_weight)
+    notes = []
+    for before, after in zip(old.categories, schema.categories, strict=True):
+        if added := [level or MISSING_LEVEL for level in after.levels[len(before.levels) :]]:
+            notes.append(f"Column {quote(after.name)}: learned the new levels {quoted(added)}.")
+            del tally["unseen", after.name]
+
     problem = pose(rows, schema, census, settings, consume=True)
-    start = schema.convert(model.weights, schema.units, problem.units)
-    objective = problem.objective.changed(fixed=start)
-    if SOLVERS[settings.solver].exact:
-        # Left alone, an exact solver would find the new rows' own optimum and forget the old
-        # ones. They are remembered as a spring, as stiff as they had made each weight.
-        spread = np.r_[
-            (schema.deviations[: schema.dense] / problem.units.scale) ** 2,
-            schema.means[schema.dense :],
-        ]
-        spread[: schema.intercept] = 1
-        stiffness = model.fit.information * spread + model.fit.l2 * objective.penalty_units**2
-        share = min(1.0, objective.design.total_weight / model.fit.total_weight)
-        # The spring holds the penalty already. A small batch must not add all of it again.
-        units = objective.penalty_units * (share if settings.l1 else np.sqrt(share))
-        objective = objective.changed(anchor=(start, stiffness + 1e-9), penalty_units=units)
-    return replace(problem, objective=objective), start
+    start = schema.convert(model.weights[:, origins], schema.units, problem.units)
+    problem = replace(problem, objective=problem.objective.changed(fixed=start))
+    if settings.step is None:  # with a step of the user's own, the updates are the textbook's
+        objective = _with_spring(model, problem, origins, float(settings.l1))
+        problem = replace(problem, objective=objective)
+    return problem, start, notes + tally_notes(tally, schema)
+
+
+def _tally(rows: Rows) -> Tally:
+    return rows.tally.copy()
+
+
+def _with_spring(model: Model, problem: Problem, origins: Ints, l1: float) -> Objective:
+    """Adds a stand-in for the old rows' loss, without which a solver would soon forget them.
+
+    It is as stiff as they had made each weight, and at the old weights it pulls as hard as
+    they did: just enough to balance the old penalty.
+    """
+    old, fit, units, objective = model.schema, model.fit, problem.units, problem.objective
+    start, total = objective.fixed, objective.design.total_weight
+    dense = np.hypot(old.deviations[: old.dense], old.means[: old.dense] - units.centre)
+    spread = np.r_[(dense / units.scale) ** 2, old.means[old.dense :]][origins]
+    # The floor keeps a weight finite that the old rows say nothing about, such as a new level's.
+    stiffness = np.maximum(fit.information * spread, _LEAST_STIFFNESS * total / problem.census.rows)
+    # The old rows' pull on a zero weight is unknown, and no small batch could beat all of l1
+    # alone. So its hurdle shrinks as the noise in its slope does, and the spring does the rest.
+    share = np.sqrt(total / (total + fit.total_weight))
+    penalised = objective.penalty_units * (spread > 0)
+    pull = penalised * (fit.l2 * penalised * start + (fit.l1 - l1 + l1 * share) * np.sign(start))
+    return objective.changed(anchor=(start + pull / stiffness, stiffness), l1_share=share)

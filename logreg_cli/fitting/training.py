@@ -10,7 +10,7 @@ from logreg_cli.blocks import Floats
 from logreg_cli.config import Job, as_tables
 from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.loader import load_table
-from logreg_cli.data.new_data import Tally, load_new, tally_notes
+from logreg_cli.data.new_data import load_new, tally_notes
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.splits import holdout
 from logreg_cli.data.workspace import Workspace, open_workspace
@@ -49,8 +49,9 @@ def run_training(job: Job, resume: Model | None = None, record: bool = False) ->
         if resume is None:
             name, problem, settings, held_out, notes = _pose_fresh(job, settings, workspace)
         else:
-            name, (rows, notes) = job.name, _load_more(job, resume, settings, workspace)
-            problem, start = pose_resumed(resume, rows, settings)
+            rows, notes = load_new(job.data, resume.schema, settings, workspace, labelled=True)
+            problem, start, found = pose_resumed(resume, rows, settings)
+            name, notes = job.name, notes + found
         fitted = fit(problem, settings, start, observe if record else None)
 
         schema, weights = problem.schema, problem.file_weights(fitted.matrix)
@@ -98,19 +99,6 @@ def _pose_fresh(
     notes += findings.separation_unchecked_by(settings, rows, schema, census)
     problem = pose(rows, schema, census, settings, consume=held_out is None)
     return table.name, problem, settings, held_out, notes
-
-
-def _load_more(
-    job: Job, model: Model, settings: Settings, workspace: Workspace
-) -> tuple[Dataset[Rows], list[str]]:
-    rows, notes = load_new(job.data, model.schema, settings, workspace, labelled=True)
-    tally = Tally()
-    rows = rows.keep(_tally, tally.update)
-    return rows, notes + tally_notes(tally, model.schema)
-
-
-def _tally(rows: Rows) -> Tally:
-    return rows.tally.copy()
 
 
 def _plain(value: Any) -> Any:

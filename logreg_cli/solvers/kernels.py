@@ -22,6 +22,7 @@ def sgd_rows(
     lag: cython.double[::1],
     scores: cython.double[::1],
     decay: cython.const[cython.double][::1],
+    rest: cython.const[cython.double][::1],
     free: cython.const[cython.double][::1],
     step: cython.double,
     burst: cython.double,
@@ -32,6 +33,7 @@ def sgd_rows(
 ) -> None:
     """Update `w` for each row in `order`, with the step `burst / age + step`; age counts up.
 
+    The penalty pulls each weight towards `rest`, at the rate `decay`.
     Once `clock` has counted up past 0, `w + lag / clock` is the mean of the iterates since.
     If `bound` is not 0, no row's step exceeds one over the curvature of its own loss.
     """
@@ -52,6 +54,7 @@ def sgd_rows(
     rate: cython.double
     since: cython.double
     residual: cython.double
+    pull: cython.double
     change: cython.double
 
     with cython.nogil:
@@ -87,12 +90,16 @@ def sgd_rows(
                 own, residual = k * slots, scores[k]
                 if free[own] != 0.0:  # dense slots are free together, or pinned together
                     for j in range(dense):
-                        change = rate * (residual * x[at + j] + decay[j] * w[own + j])
+                        pull = decay[j] * (w[own + j] - rest[own + j])
+                        change = rate * (residual * x[at + j] + pull)
                         w[own + j] -= change
                         lag[own + j] += since * change
                 for j in range(categories):
                     slot = levels[row * categories + j]
-                    change = free[own + slot] * rate * (residual + decay[slot] * w[own + slot])
+                    pull = decay[slot] * (w[own + slot] - rest[own + slot])
+                    change = free[own + slot] * rate * (residual + pull)
+                    if bound != 0.0:  # a rare level's few rows bear all of its penalty
+                        change /= 1.0 + rate * decay[slot]
                     w[own + slot] -= change
                     lag[own + slot] += since * change
 

@@ -33,9 +33,13 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
         [np.full(design.dense, design.total_weight), design.mass[design.dense :]]
     )
     decay = objective.ridge / touched
-    state = _flat(weights, lag, np.empty(objective.outputs), decay, free.astype(float))
-    step = run.step or _safe_step(objective, run)
-    limit = (0.0 if run.step else objective.variance_bound, decay.max())
+    rest = np.zeros(free.shape)
+    if objective.anchor:
+        rest = objective.anchor[0] * objective.anchor[1] / objective.ridge
+    state = _flat(weights, lag, np.empty(objective.outputs), decay, rest, free.astype(float))
+    stiffest = decay[: design.dense].max(initial=0)
+    step = run.step or _safe_step(objective, run, stiffest)
+    limit = (0.0 if run.step else objective.variance_bound, stiffest)
     clock = -(design.rows * run.iterations // 2) if run.average else -np.inf
 
     generator = np.random.default_rng(run.seed)
@@ -52,11 +56,13 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
         yield (weights + lag / clock if clock > 0 else weights)[free]
 
 
-def _safe_step(objective: Objective, run: Run) -> float:
+def _safe_step(objective: Objective, run: Run, decay: float) -> float:
     """Small against a typical row's curvature, and smaller as the run gets longer."""
-    design = objective.design
-    curvature = objective.variance_bound * design.mass.sum() / design.rows
-    return 1 / (curvature * (4 + np.sqrt(design.rows * run.iterations) / 25))
+    total = objective.design.total_weight
+    # Typical of the weight, not of the rows: heavy rows whose steps were capped would count less.
+    weight = objective.blocks.sum(lambda block: block.weight / total @ block.weight)
+    curvature = weight * (objective.variance_bound * objective.design.mass.sum() / total + decay)
+    return 1 / (curvature * (4 + np.sqrt(total / weight * run.iterations) / 25))
 
 
 def _passes(

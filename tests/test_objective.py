@@ -1,0 +1,100 @@
+"""The objective's derivatives and the algebra under them."""
+
+import numpy as np
+import pytest
+from scipy.linalg import block_diag
+from scipy.special import log_softmax
+
+from logreg_cli import links
+from logreg_cli.blocks import Block
+from logreg_cli.data.local import Machine
+from logreg_cli.objective import Design, FirthObjective, Objective
+from logreg_cli.solvers.linear import Cholesky
+
+ROWS, DENSE, SIZES = 60, 3, (3, 4)
+SLOTS = DENSE + sum(SIZES)
+
+
+def drawn_block(classes):
+    random = np.random.default_rng(classes)
+    x = np.vstack([np.ones(ROWS), random.normal(size=(DENSE - 1, ROWS))])
+    codes = np.array([random.integers(size, size=ROWS) for size in SIZES])
+    return Block(x, codes, SIZES, random.integers(classes, size=ROWS), random.uniform(0, 3, ROWS))
+
+
+def written_out(block):
+    return np.hstack([block.x.T, *(np.eye(n)[c] for n, c in zip(SIZES, block.codes, strict=True))])
+
+
+def posed(classes, kind=Objective, **penalties):
+    """An objective over three blocks with some weights pinned, and a point to try it at."""
+    block = drawn_block(classes)
+    parts = [block.take(rows) for rows in (slice(1), slice(1, 25), slice(25, None))]
+    free = np.ones((1 if classes == 2 else classes, SLOTS), bool)
+    free[:, [DENSE, DENSE + SIZES[0]]] = False
+    free[0, 0] = classes == 2
+    totals, mass = np.bincount(block.y, block.weight), block.weight @ written_out(block) ** 2
+    design = Design(ROWS, totals, DENSE, SIZES, True, mass, 1000)
+    blocks, units = Machine(1, lambda: 10**9).dataset(parts), np.linspace(0, 2, SLOTS)
+    objective = kind(blocks, design, free, np.zeros(free.shape), units, **penalties)
+    return objective, np.random.default_rng(0).normal(0, 0.5, objective.size)
+
+
+def differences(function, w):
+    return np.array([function(w + h) - function(w - h) for h in 1e-5 * np.eye(len(w))]) / 2e-5
+
+
+SPRING = {"l2": 0.5, "anchor": (np.full((1, SLOTS), 0.3), np.arange(1.0, SLOTS + 1))}
+
+
+@pytest.mark.parametrize(
+    ("classes", "penalties"), [(2, {}), (2, {"l2": 2}), (2, SPRING), (3, {}), (4, {"l2": 2})]
+)
+def test_gradient_and_hessian_match_finite_differences(classes, penalties):
+    objective, w = posed(classes, **penalties)
+    slopes = differences(lambda w: objective.evaluate(w).value, w)
+    curvature = differences(lambda w: objective.evaluate(w).gradient, w)
+    assert objective.evaluate(w).gradient == pytest.approx(slopes, abs=1e-7)
+    assert objective.hessian(w) == pytest.approx(curvature, abs=1e-7)
+    chosen = np.arange(1, objective.size, 2)
+    assert objective.hessian(w, chosen) == pytest.approx(curvature[1::2, 1::2], abs=1e-7)
+
+
+@pytest.mark.parametrize(("kind", "l1"), [(FirthObjective, 0), (Objective, 1.5)])
+def test_firth_and_lasso_slopes_match_finite_differences(kind, l1):
+    objective, w = posed(2, kind, l1=l1)
+    slopes = differences(lambda w: objective.evaluate(w).value, w)
+    assert objective.steepest(objective.evaluate(w)) == pytest.approx(slopes, abs=1e-7)
+
+
+def test_value_is_the_documented_formula():
+    (objective, w), block = posed(3, l2=2, l1=0.7), drawn_block(3)
+    weights = objective.matrix(w)
+    logs = log_softmax(written_out(block) @ weights.T, axis=1)[np.arange(ROWS), block.y]
+    penalised = weights * objective.penalty_units
+    expected = -logs @ block.weight + np.square(penalised).sum() + 0.7 * np.abs(penalised).sum()
+    assert objective.evaluate(w).value == pytest.approx(expected, rel=1e-13)
+
+
+def test_codes_act_as_one_hot_columns():
+    block = drawn_block(2)
+    x = written_out(block)
+    gram = x.T * block.weight @ x
+    assert block.gram(block.weight) == pytest.approx(gram)
+    assert block.quadratic_forms(gram) == pytest.approx(np.diag(x @ gram @ x.T))
+
+
+@pytest.mark.parametrize(
+    ("scores", "loss", "slope"),
+    [([-1e4], 1e4, -1), ([50.0], np.exp(-50), -np.exp(-50)), ([1e4, -1e4, 0], 2e4, -1)],
+)
+def test_extreme_scores_keep_their_digits(scores, loss, slope):
+    losses, slopes = links.losses(np.array(scores)[:, None], np.array([1]))
+    assert (losses[0], slopes.min()) == pytest.approx((loss, slope), rel=1e-12, abs=0)
+
+
+def test_cholesky_solves_across_tiles_and_scales():
+    random = np.random.default_rng(0)
+    root = random.normal(size=(300, 400))
+    matrix, x = block_diag(root @ root.T, 1e-30, 1e30), random.normal(size=(302, 2))
+    assert Cholesky(matrix).solve(matrix @ x) == pytest.approx(x, abs=1e-9)
