@@ -64,26 +64,26 @@ def finite_optimum(objective: Objective, schema: Schema, point: Point) -> tuple[
     row's margin by 1, it yields positive row weights under which the gradient vanishes, and so
     no separating direction exists. If it lowers no row's margin, it is such a direction.
     """
-    step = None
     for _ in range(_NEWTON_STEPS):
         refuse_perfect_fit(objective, schema, point)
         hessian = objective.hessian(point.w)
         factor = Cholesky(hessian)
         if factor.ridge or factor.pivots.min() < _LEAST_PIVOT:
-            # Every row that varies in some direction is already predicted with certainty.
-            step = np.linalg.eigh(hessian)[1][:, 0] if step is None else step
-            break
+            break  # every row that varies in some direction is already predicted with certainty
         step = -factor.solve(point.gradient)
         lowest, highest = _margins(objective, step)
         if highest > 0.5 and lowest >= -1e-13 * highest:
-            break
+            raise Separation(schema, objective.matrix(step), complete=False)
         following = search(objective, point, step)
         settled = following is None or -(point.gradient @ step) <= 1e-12 * point.loss
         point = following or point
         if settled and max(highest, -lowest) < 0.1:
             return point, factor
-    assert step is not None
-    raise Separation(schema, objective.matrix(step), complete=False)
+    # The cause is the part of the weights that has run off to where no curvature is left.
+    scale = np.sqrt(objective.stiffness)
+    curvatures, axes = np.linalg.eigh(hessian / scale / scale[:, None])
+    flat = axes[:, curvatures <= max(1e-9, curvatures[0])]
+    raise Separation(schema, objective.matrix(flat @ (scale * point.w @ flat) / scale), False)
 
 
 def _gram(block: Block) -> Floats:

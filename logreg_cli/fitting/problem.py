@@ -18,6 +18,8 @@ from logreg_cli.objective import Design, FirthObjective, Objective
 from logreg_cli.settings import Settings
 from logreg_cli.solvers import SOLVERS
 
+_WILD = 100  # a deviation of more than this many median distances comes from a few wild values
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -64,7 +66,7 @@ def pose(
     """The encoded rows and their objective, with the penalties still at 0."""
     if settings.firth and schema.shape[0] > 1:
         raise UsageError(f"--firth needs two classes, not {quoted(schema.labels.classes)}.")
-    units = _units(rows, schema, settings)
+    units, squares = _units(rows, schema, settings)
     # A cluster may run a task twice, so there its input must stay as it is.
     encode = partial(schema.encode, units=units, in_place=consume and not settings.cluster)
     blocks = rows.view(encode).keep(consume=consume)
@@ -72,8 +74,7 @@ def pose(
     weighted = blocks.view(partial(reweighted, factors)) if settings.class_weight else blocks
 
     dense, total = schema.dense, census.class_weights.sum()
-    offsets = (schema.means[:dense] - units.centre) / units.scale
-    mass = total * np.r_[(schema.deviations[:dense] / units.scale) ** 2 + offsets**2]
+    mass = total * squares
     if schema.categories:
         mass = np.r_[mass, weighted.sum(_level_weights)]
     design = Design(
@@ -112,24 +113,37 @@ def reweighted(factors: Floats, block: Block) -> Block:
     return replace(block, weight=block.weight * factors[block.y])
 
 
-def _units(rows: Dataset[Rows], schema: Schema, settings: Settings) -> Units:
-    """Exact solvers always work on standardised columns: --no-scale changes only their penalty."""
+def _units(rows: Dataset[Rows], schema: Schema, settings: Settings) -> tuple[Units, Floats]:
+    """The solver's units, and each dense slot's mean square in them.
+
+    Exact solvers always work on standardised columns: --no-scale changes only their penalty.
+    """
     exact, dense = SOLVERS[settings.solver].exact, schema.dense
-    if not (settings.scale or exact):
-        return Units(np.zeros(dense), np.ones(dense))
     deviations, centre = schema.deviations[:dense], schema.units.centre
-    if exact and schema.intercept and not settings.penalised:
-        # One wild value drags the mean so far that the other rows lose their digits.
-        medians, count = rows.sum(partial(_median_sums, schema))
-        centre = np.r_[0, medians / count, np.zeros(len(schema.indicators))]
-    return Units(centre, np.where(deviations > 0, deviations, 1))
+    units = Units(centre, np.where(deviations > 0, deviations, 1))
+    if not (settings.scale or exact):
+        units = Units(np.zeros(dense), np.ones(dense))
+    ceiling = np.full(dense, np.inf)
+    if exact and schema.intercept and not (settings.penalised and settings.scale):
+        # One wild value drags the mean so far that the other rows lose their digits, and inflates
+        # the deviation until their slope passes for zero. Only a scaled penalty makes that moot.
+        sums, count = rows.sum(partial(_median_sums, schema))
+        medians, spreads = np.pad(sums / count, [(0, 0), (1, len(schema.indicators))])
+        units = Units(medians, units.scale)
+        if settings.penalised or settings.firth:
+            ceiling[spreads > 0] = _WILD * spreads[spreads > 0]
+    sizes = np.hypot(deviations, schema.means[:dense] - units.centre)
+    return units, (np.minimum(sizes, ceiling) / units.scale) ** 2
 
 
 def _median_sums(schema: Schema, rows: Rows) -> tuple[Floats, int]:
+    """Each number column's median and median distance from it, times the number of rows."""
     if not len(rows):
-        return np.zeros(len(schema.numbers)), 0
+        return np.zeros((2, len(schema.numbers))), 0
     few = schema.filled(rows.select(np.arange(len(rows)) % (1 + len(rows) // 100) == 0))
-    return np.sort(few, axis=1)[:, few.shape[1] // 2] * len(rows), len(rows)
+    medians = np.sort(few, axis=1)[:, few.shape[1] // 2]
+    spreads = np.sort(np.abs(few - medians[:, None]), axis=1)[:, few.shape[1] // 2]
+    return np.array([medians, spreads]) * len(rows), len(rows)
 
 
 def _level_weights(block: Block) -> Floats:

@@ -31,6 +31,8 @@ def dfp(objective: Objective, start: Floats, run: Run) -> Iterates:
             )
         point = following
         yield point.w
+    if not np.array_equal(point.w, start):  # rounding has spoiled the estimate, so begin anew
+        yield from dfp(objective, point.w, run)
 
 
 def lbfgs(objective: Objective, start: Floats, run: Run) -> Iterates:
