@@ -24,6 +24,7 @@ from logreg_cli.solvers.loop import Run, minimise
 FOLDS = 5
 _L1_VALUES, _L1_RANGE = 100, 1e-4
 _L2_VALUES_PER_DECADE, _LEAST_L2 = 4, 1e-4
+_HANDICAP = 3  # summed log loss, for each factor of e by which l2 is below 1
 _STAGES, _STRIDE = 3, 4
 _PATH_ITERATIONS = 200
 
@@ -44,13 +45,14 @@ def tuned(table: Table, settings: Settings) -> Settings:
 def _best_penalty(table: Table, settings: Settings) -> float:
     """Stride down the path until the mean loss is past its best, then fill in around that."""
     settings = replace(settings, solver="auto", init=None)
-    grid, total = _grid(table, settings)
+    grid, total, handicaps = _grid(table, settings)
     paths = [_Path(split, settings, total) for split in folds(table, FOLDS, settings.seed)]
     losses: dict[int, float] = {}
 
     def visit(positions: list[int]) -> int:
         found = [path.losses(grid[positions].tolist()) for path in track(paths, "Tuning", FOLDS)]
-        losses.update(zip(positions, np.sum(found, axis=0).tolist(), strict=True))
+        sums = np.sum(found, axis=0) + handicaps[positions]
+        losses.update(zip(positions, sums.tolist(), strict=True))
         return min(sorted(losses), key=losses.__getitem__)
 
     for stage in np.array_split([*range(0, len(grid) - 1, _STRIDE), len(grid) - 1], _STAGES):
@@ -61,19 +63,23 @@ def _best_penalty(table: Table, settings: Settings) -> float:
     return float(grid[visit([position for position in nearby if position not in losses])])
 
 
-def _grid(table: Table, settings: Settings) -> tuple[Floats, float]:
-    """The penalties to try, strongest first, and the table's total weight."""
+def _grid(table: Table, settings: Settings) -> tuple[Floats, float, Floats]:
+    """The penalties to try, strongest first, the total weight, and what each adds to its loss."""
     rows, schema, census = learn(table, settings)
     total = float(census.class_weights.sum())
     if settings.l2 == "auto":
-        powers = np.log10([total, _LEAST_L2 * total / census.rows]) * _L2_VALUES_PER_DECADE
+        row = total / census.rows
+        powers = np.log10([total, _LEAST_L2 * row]) * _L2_VALUES_PER_DECADE
         steps = np.arange(np.ceil(powers[0]) + _L2_VALUES_PER_DECADE, powers[1] - 0.5, -1)
-        return 10 ** (steps / _L2_VALUES_PER_DECADE), total
+        grid = 10 ** (steps / _L2_VALUES_PER_DECADE)
+        # Nearly separated rows favour a weak penalty by luck, and a single new row on the wrong
+        # side then costs dearly. So a penalty below 1 has to earn its place.
+        return grid, total, settings.scale * _HANDICAP * row * np.log(np.maximum(row / grid, 1))
     objective = pose(rows, schema, census, settings).objective.changed(l1=1.0)
     slopes = np.abs(objective.evaluate(start_weights(objective, settings)).gradient)
     penalised = objective.lasso > 0
     emptying = max((slopes[penalised] / objective.lasso[penalised]).max(), 1e-9 * total)
-    return emptying * np.geomspace(1, _L1_RANGE, _L1_VALUES), total
+    return emptying * np.geomspace(1, _L1_RANGE, _L1_VALUES), total, np.zeros(_L1_VALUES)
 
 
 class _Path:
