@@ -162,11 +162,12 @@ def with_more_levels(schema: Schema, rows: Dataset[Rows], earlier: float) -> tup
     spellings = rows.sum(partial(_spellings, schema.plan.texts))
     categories, origins = [], list(range(schema.dense))
     for old, span in schema.category_spans():
-        weights = Counter(dict(zip(old.levels, np.multiply(old.shares, earlier), strict=True)))
+        weights = dict(zip(old.levels, np.multiply(old.shares, earlier), strict=True))
         key_of = partial(cells.level_key, as_typed=old.as_typed, na=schema.plan.na)
         for key, (level, weight) in sorted(group_spellings(spellings[old.name], key_of).items()):
-            weights[old.levels[old.codes[key]] if key in old.codes else key and level] += weight
-        shares = np.array(list(weights.values())) / weights.total()
+            name = old.levels[old.codes[key]] if key in old.codes else level if key else ""
+            weights[name] = weights.get(name, 0) + weight
+        shares = np.array(list(weights.values())) / sum(weights.values())
         categories.append(replace(old, levels=tuple(weights), shares=tuple(shares.tolist())))
         origins += np.minimum(span.start + np.arange(len(weights) + 1), span.stop - 1).tolist()
     return _within_limit(replace(schema, categories=tuple(categories))), np.array(origins)
