@@ -28,7 +28,7 @@ def test_simple_strategies_equal_preparing_by_hand(settings, prepare):
 
 def test_an_indicator_is_one_more_column():
     frame = with_gaps(table())
-    ready = frame.fillna(frame.mean()).join(frame.filter(like="x").isna() * 1.0, rsuffix="gap")
+    ready = frame.fillna(frame.mean()).join(frame.filter(like="x").isna().add_suffix("gap") * 1.0)
     model = train(frame, missing_indicator=True)
     assert model.predict_proba(frame) == pytest.approx(peer(design(ready), frame.y)[1], abs=1e-7)
 
