@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import distributed
@@ -33,7 +34,8 @@ class Dask:
 
     def await_workers(self):
         alive = {worker.pid for worker in self.workers if worker.poll() is None}
-        wait_until(lambda: set(self.client.run(os.getpid, on_error="ignore").values()) == alive)
+        ask = partial(self.client.run, os.getpid, on_error="ignore", callback_timeout=60)
+        wait_until(lambda: set(ask().values()) == alive)
 
 
 def wait_until(condition):
@@ -51,7 +53,7 @@ def running(folder, workers):
             dask.add_worker()
         wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
         dask.address = json.loads(contact.read_text())["address"]
-        with distributed.Client(dask.address, set_as_default=False) as dask.client:
+        with distributed.Client(dask.address, timeout=60, set_as_default=False) as dask.client:
             dask.await_workers()
             yield dask
     finally:

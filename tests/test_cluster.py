@@ -237,6 +237,7 @@ def test_an_unreachable_scheduler(shards, monkeypatch, listening):
             port.listen()
         with pytest.raises(DataError, match="Cannot reach a Dask scheduler at tcp://127"):
             train(shards, cluster=f"tcp://127.0.0.1:{port.getsockname()[1]}")
+    assert "connecting" not in {client.status for client in cluster._Client._instances}
 
 
 @pytest.mark.parametrize("lost", ["worker", "scheduler"])

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, reduce
 from importlib import metadata
 from itertools import pairwise
@@ -27,6 +27,7 @@ except ImportError:
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 30
+ANSWER_SECONDS = 60
 CHECK_SECONDS = 2
 _FETCHED_AT_ONCE = 16
 _TRIAL_BLOCKS = 16
@@ -47,14 +48,22 @@ def connect(address: str, cores: int) -> Iterator["Cluster"]:
                 f"Cannot reach a Dask scheduler at {address}: {_reason(error)}. "
                 "Check the address (tcp://host:port) and that `dask scheduler` runs there."
             ) from None
-        stack.callback(client.close, timeout=CONNECT_SECONDS)
+        stack.callback(client.leave)
         yield Cluster(client, address)
 
 
 class _Client(distributed.Client):
     def start(self, **options: Any) -> None:
         """Dask would wait for ever on a port that accepts a connection and says nothing."""
-        super().start(callback_timeout=2 * CONNECT_SECONDS, **options)
+        try:
+            super().start(callback_timeout=2 * CONNECT_SECONDS, **options)
+        except OSError:
+            self.leave()  # or the garbage collector would, in whatever thread it runs
+            raise
+
+    def leave(self) -> None:
+        with suppress(OSError):
+            self.close(timeout=CONNECT_SECONDS)
 
 
 @contextmanager
@@ -117,7 +126,7 @@ class Cluster:
     def _await_workers(self) -> int:
         deadline = time.monotonic() + NO_WORKER_SECONDS
         client = self._client
-        while not (threads := client.nthreads(callback_timeout=NO_WORKER_SECONDS)):
+        while not (threads := client.nthreads(callback_timeout=ANSWER_SECONDS)):
             if time.monotonic() > deadline:
                 raise DataError(
                     f"The scheduler at {self._address} has had no workers for {NO_WORKER_SECONDS} "
@@ -129,7 +138,9 @@ class Cluster:
     def _check_versions(self) -> None:
         for package in _SHARED_PACKAGES:
             ours = metadata.version(package)
-            found = self._client.run(metadata.version, package, on_error="return")
+            found = self._client.run(
+                metadata.version, package, on_error="return", callback_timeout=ANSWER_SECONDS
+            )
             for worker, theirs in found.items():
                 if theirs != ours and not isinstance(theirs, OSError):
                     has = f"{package} {theirs}" if isinstance(theirs, str) else f"no {package}"
