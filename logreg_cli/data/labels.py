@@ -132,8 +132,9 @@ def _refuse_non_classes(sizes: dict[str, int], where: str, column: str) -> None:
     rows = sum(sizes.values())
     numbers = {name: cells.read_number(name) for name in sizes}
     fractions = any(number is not None and number % 1 for number in numbers.values())
-    # Many classes are numbered from 0 or 1 without gaps, and ages or scores are not.
-    numbered = set(numbers.values()) <= set(range(len(sizes) + 1)) or None in numbers.values()
+    # Many classes are numbered from 0 or 1 with few gaps, and ages or scores are not.
+    values = set(numbers.values())
+    numbered = None in values or (bool(values & {0, 1}) and values <= set(range(2 * len(sizes))))
     if len(sizes) > 2 and (
         len(sizes) > limits.CLASSES
         or (fractions and len(sizes) > min(5, rows / 2))
