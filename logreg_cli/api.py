@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from logreg_cli.calls import python_job, warn, with_labels
 from logreg_cli.fitting.multitest import run_multitest
 from logreg_cli.fitting.statistics import inspect
 from logreg_cli.fitting.training import run_training
-from logreg_cli.model import Model, python_job, warn, with_labels
+from logreg_cli.model import Model
 from logreg_cli.model_file import read_model
 from logreg_cli.output import FilePath
 

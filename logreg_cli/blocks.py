@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg_cli.data.dataset import R, merge
+from logreg_cli.dataset import R, merge
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from logreg_cli import limits
 from logreg_cli.errors import UsageError, listing, quote
-from logreg_cli.settings import DECLARATIONS, Settings, convert
+from logreg_cli.settings import COMMAND_SETTINGS, DECLARATIONS, Settings, convert
 
-COMMANDS = ("train", "predict", "evaluate", "multitest", "plot-boundary")
 DEFAULT_DATA = "horseColic"
 _SPLITS = ("test", "holdout", "folds")
 
@@ -32,9 +31,6 @@ class Job:
     @property
     def inputs(self) -> list[Any]:
         return [*self.data, self.given.get("test"), self.config]
-
-    def without(self, setting: str) -> "Job":
-        return replace(self, given={k: v for k, v in self.given.items() if k != setting})
 
     @property
     def settings(self) -> Settings:
@@ -72,6 +68,8 @@ def resolve(command: str, data: Any, config: Any, flags: Mapping[str, Any]) -> J
     if _bundled(given.get("test")):
         bundle = read_config(given["test"], command)
         given["test"] = bundle.get("test", bundle.get("data", given["test"]))
+    if "cluster" not in COMMAND_SETTINGS[command]:
+        given.pop("cluster", None)  # a config may name one for the other commands
     return Job(tables or ["-"], given, name, config, defaulted)
 
 
@@ -95,7 +93,7 @@ def read_config(name: str, command: str) -> dict[str, Any]:
     path = BUNDLED / f"{name}.yaml" if _bundled(name) else Path(name)
     shared, sections = {}, {}
     for key, (place, node) in _entries(_compose(path), path).items():
-        if (section := key.replace("_", "-")) in COMMANDS:
+        if (section := key.replace("_", "-")) in COMMAND_SETTINGS:
             entries = _entries(node, path).items()
             sections[section] = {k: _value(k, *entry, path) for k, entry in entries}
         else:

@@ -1,40 +1,37 @@
 """A trained classifier."""
 
-import os
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from logreg_cli.blocks import Floats
-from logreg_cli.config import Job, as_tables, read_config, resolve
+from logreg_cli.calls import python_job, warn, with_labels
+from logreg_cli.config import Job
 from logreg_cli.data import cells
 from logreg_cli.data.new_data import load_new, tally_notes
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Schema
 from logreg_cli.data.workspace import open_workspace
-from logreg_cli.errors import LogregWarning, UsageError, count, quoted
+from logreg_cli.errors import UsageError, count, quoted
 from logreg_cli.metrics.measures import Evaluation
 from logreg_cli.model_file import FitRecord, Saved, write_model
 from logreg_cli.output import FilePath
 from logreg_cli.progress import track
 from logreg_cli.scoring import Predictions, Scorer
-from logreg_cli.settings import DECLARATIONS, LAYOUT, RESOURCES, in_topics
 
 R = TypeVar("R")
 
-_LISTS = {name for name, declared in DECLARATIONS.items() if declared.many}
-_READING = {*in_topics(LAYOUT, RESOURCES), "threshold"}
-_SETTINGS = {
-    "train": DECLARATIONS.keys() - {"folds", "runs"},
-    "multitest": set(DECLARATIONS),
-    "predict": _READING - {"cluster"},
-    "evaluate": _READING | {"weight"},
-}
+
+class Snapshot(NamedTuple):
+    """A moment of a fit. Within a pass, the loss is not known."""
+
+    passes: float
+    weights: Floats
+    mean_loss: float | None
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Training:
     train: Evaluation
     test: Evaluation | None
     warnings: list[str]
-    history: list[tuple[float, Floats]] = field(default_factory=list)  # mean loss, weights
+    history: list[Snapshot]
 
 
 class Model:
@@ -144,7 +141,7 @@ class Model:
                 yield result
         notes += found + tally_notes(tally, self.schema)
         if blank := tally["blank",]:
-            notes.append(f"Skipped {count(blank, 'line')} with no values.")
+            notes.append(f"Skipped {count(blank, 'line')} with no values or a repeated header.")
 
     def scorer(self, threshold: float | str | None = None) -> Scorer:
         if threshold is not None and self.positive_class is None:
@@ -161,49 +158,6 @@ class Model:
         parts = list(self.run_predictions(job, strict, 0, lambda part: part, notes))
         warn(notes, depth=4)
         return parts
-
-
-def python_job(command: str, data: Any, config: FilePath | None, settings: dict[str, Any]) -> Job:
-    """Unlike the command, a call never falls back on standard input or on a bundled table."""
-    # A setting may list columns or tokens in a set, an array or an index too.
-    settings = {
-        name: list(value) if name in _LISTS and _is_collection(value) else value
-        for name, value in settings.items()
-    }
-    job = resolve(command, data, config, settings)
-    if not as_tables(data) and not (config and "data" in read_config(os.fspath(config), command)):
-        raise UsageError("No data was given. Pass a path, a data frame or an array.")
-    if foreign := sorted(settings.keys() - _SETTINGS[command]):
-        raise UsageError(f"{command} does not take the setting {quoted(foreign)}.")
-    return job
-
-
-def _is_collection(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
-def with_labels(data: Any, labels: Any, schema: Schema | None, settings: dict[str, Any]) -> Any:
-    """One table, with the labels where `schema` has them."""
-    if labels is None:
-        return data
-    if settings.get("target") is not None:
-        raise UsageError("labels and target cannot be used together. Choose one.")
-    if isinstance(labels, str) or any(isinstance(table, str) for table in as_tables(data)):
-        raise UsageError(
-            "labels holds each row's class, for a table in memory. "
-            "To name the label's column, use target. To read several files, pass a list."
-        )
-    from logreg_cli.data.frames import table_source
-
-    if schema is None:
-        return table_source(data, labels)
-    name = schema.labels.column
-    return table_source(data, labels, name, schema.columns.names.index(name))
-
-
-def warn(notes: Iterable[str], depth: int = 3) -> None:
-    for note in notes:
-        warnings.warn(note, LogregWarning, stacklevel=depth)
 
 
 def _label_value(name: str) -> float | None:

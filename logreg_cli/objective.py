@@ -14,7 +14,7 @@ import numpy as np
 
 from logreg_cli import limits, links
 from logreg_cli.blocks import Block, Floats, Ints, Mask, sum_chunks
-from logreg_cli.data.dataset import Dataset, R
+from logreg_cli.dataset import Dataset, R
 from logreg_cli.errors import FitError
 
 

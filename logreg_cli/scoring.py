@@ -7,9 +7,9 @@ import numpy as np
 
 from logreg_cli import links
 from logreg_cli.blocks import Block, Floats, Ints
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import MISSING_LEVEL, Schema
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError
 from logreg_cli.memory import Memory
 from logreg_cli.metrics.outcomes import Outcomes, decide

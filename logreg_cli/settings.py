@@ -170,6 +170,16 @@ def in_topics(*topics: str) -> list[str]:
     return [name for name, declared in DECLARATIONS.items() if declared.topic in topics]
 
 
+_READING = {*in_topics(LAYOUT, RESOURCES), "threshold"}
+COMMAND_SETTINGS = {
+    "train": DECLARATIONS.keys() - {"folds", "runs"},
+    "multitest": set(DECLARATIONS),
+    "predict": (_READING | {"id"}) - {"cluster"},
+    "evaluate": _READING | {"weight"},
+    "plot-boundary": _READING - {"cluster", "threshold"},
+}
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -82,7 +82,7 @@ def test_sgd0_is_seen_to_oscillate_within_a_pass(draw):
     figure = draw("train", "testSet", "-c", "book-sgd0", "--iters", "20", "--plot", "p.png")
     weights = logreg_cli.load("testSet.model.json").coefficients
     assert weights == logreg_cli.train("testSet", config="book-sgd0", iters=20).coefficients
-    lines = {line.get_label(): line.get_xydata() for line in figure.axes[1].lines}
+    lines = {axes.get_title(): axes.lines[0].get_xydata() for axes in figure.axes[1:]}
     assert {name: line[-1, 1] for name, line in lines.items()} == pytest.approx(weights)
     last_pass = lines["x2"][lines["x2"][:, 0] > 19, 1]
     assert np.count_nonzero(np.diff(np.sign(np.diff(last_pass)))) > 10

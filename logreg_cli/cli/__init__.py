@@ -59,7 +59,9 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
     # Freeing one large buffer teaches glibc to reuse such memory, and not to fault it in anew.
     bytes(24 << 20)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # nohup asks to ignore a hang-up
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # runs the clean-ups
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = _run()

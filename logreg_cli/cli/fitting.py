@@ -6,8 +6,8 @@ import click
 
 from logreg_cli.cli import options
 from logreg_cli.cli.terminal import progress_bar, report
+from logreg_cli.errors import UsageError
 from logreg_cli.output import check_outputs
-from logreg_cli.settings import DECLARATIONS
 
 
 @click.command(cls=options.Command)
@@ -27,7 +27,7 @@ from logreg_cli.settings import DECLARATIONS
 )
 @options.plot_option("Draw the loss and the weights by pass.")
 @options.format_option
-@options.setting_options(DECLARATIONS.keys() - {"folds", "runs"})
+@options.setting_options("train")
 def train(
     data: tuple[str, ...],
     output: str | None,
@@ -47,6 +47,8 @@ def train(
       logreg train export.tsv --target churned --holdout 0.2
       logreg train testSet -c book-sgd1 --plot passes.png
     """
+    if output == "-":
+        raise UsageError("Standard output is for the report. Name a file for the model with -o.")
     job = options.make_job("train", data, flags)
     output = output or f"{job.name}.model.json"
     check_outputs([output, plot], [*job.inputs, resume])
@@ -74,7 +76,7 @@ def train(
 @options.data_argument
 @options.require_option
 @options.format_option
-@options.setting_options(DECLARATIONS)
+@options.setting_options("multitest")
 def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **flags: Any) -> int:
     """Train and test several times, and compare solvers.
 

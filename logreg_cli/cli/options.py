@@ -11,7 +11,7 @@ from click.shell_completion import CompletionItem
 from logreg_cli.cli.terminal import say
 from logreg_cli.config import Job, bundled_names, resolve
 from logreg_cli.errors import UsageError
-from logreg_cli.settings import DECLARATIONS, flag
+from logreg_cli.settings import COMMAND_SETTINGS, DECLARATIONS, flag
 from logreg_cli.solvers import SOLVERS
 
 if TYPE_CHECKING:
@@ -70,7 +70,9 @@ def plot_option(help: str) -> Decorator:
     return click.option("--plot", type=FILE, metavar="FILE", callback=plot_path, help=help)
 
 
-def setting_options(names: Iterable[str]) -> Decorator:
+def setting_options(command_name: str) -> Decorator:
+    names = COMMAND_SETTINGS[command_name]
+
     def decorate(command: Any) -> Any:
         for name in reversed([name for name in DECLARATIONS if name in names]):
             command = _setting_option(name)(command)

@@ -10,9 +10,6 @@ from logreg_cli.cli import options
 from logreg_cli.cli.terminal import notify, progress_bar, reader_may_leave, report
 from logreg_cli.errors import UsageError
 from logreg_cli.output import atomic_write, check_outputs
-from logreg_cli.settings import LAYOUT, RESOURCES, in_topics
-
-_READING = [*in_topics(LAYOUT, RESOURCES), "threshold"]
 
 
 @click.command(cls=options.Command)
@@ -24,7 +21,7 @@ _READING = [*in_topics(LAYOUT, RESOURCES), "threshold"]
     help="Add each row's K strongest contributions to the log-odds.",
 )  # fmt: skip
 @options.strict_option
-@options.setting_options({*_READING, "id"} - {"cluster"})
+@options.setting_options("predict")
 def predict(
     model_path: str,
     data: tuple[str, ...],
@@ -42,7 +39,7 @@ def predict(
       logreg predict horseColic.model.json horseColic
       logreg predict export.model.json new.tsv --explain 3 -o scored.tsv
     """
-    job = options.make_job("predict", data, flags).without("cluster")
+    job = options.make_job("predict", data, flags)
     output = None if output == "-" else output
     check_outputs([output], [*job.inputs, model_path])
 
@@ -76,7 +73,7 @@ def predict(
 @options.plot_option("Draw ROC, precision-recall, calibration and confusion.")
 @options.strict_option
 @options.format_option
-@options.setting_options([*_READING, "weight"])
+@options.setting_options("evaluate")
 def evaluate(
     model_path: str,
     data: tuple[str, ...],

@@ -7,7 +7,6 @@ import click
 from logreg_cli.cli import options
 from logreg_cli.cli.terminal import reader_may_leave, report, say, write
 from logreg_cli.output import atomic_write, check_outputs
-from logreg_cli.settings import LAYOUT, in_topics
 
 
 @click.command("plot-boundary", cls=options.Command)
@@ -19,7 +18,7 @@ from logreg_cli.settings import LAYOUT, in_topics
 )  # fmt: skip
 @click.option("--x", metavar="COL", help="The feature across. Default: one of the two strongest.")
 @click.option("--y", metavar="COL", help="The feature up. Default: the other.")
-@options.setting_options([*in_topics(LAYOUT), "threads", "memory"])
+@options.setting_options("plot-boundary")
 def plot_boundary(
     model_path: str, data: tuple[str, ...], output: str, x: str | None, y: str | None, **flags: Any
 ) -> None:
@@ -32,7 +31,7 @@ def plot_boundary(
       logreg plot-boundary testSet.model.json testSet
       logreg plot-boundary iris.model.json iris --x sepal_length --y petal_width -o iris.svg
     """
-    job = options.make_job("plot-boundary", data, flags).without("cluster") if data else None
+    job = options.make_job("plot-boundary", data, flags) if data else None
     check_outputs([output], [*(job.inputs if job else ()), model_path])
 
     from logreg_cli.reports.plot_boundary import plot_boundary as draw

@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import Any
 from uuid import uuid4
 
-from logreg_cli.data.dataset import Dataset, R, Step, T, apply, merge
+from logreg_cli.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.errors import DataError, LogregError, UsageError
 
 try:

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from logreg_cli.blocks import Floats, Mask
-from logreg_cli.data.dataset import Dataset
+from logreg_cli.dataset import Dataset
 
 LEAST_CLUSTER = 5  # a smaller cluster's mean would all but disclose its rows
 _CLUSTER_ROUNDS, _MODEL_ROUNDS = 8, 4

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from logreg_cli.data import cells, kinds
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.labels import Labels, StrayLabel, find_classes, label_key
 from logreg_cli.data.layout import Expected
 from logreg_cli.data.rows import Piece, Plan, Rows
@@ -17,6 +16,7 @@ from logreg_cli.data.schema import Columns
 from logreg_cli.data.sources import Names, Source, header_names, open_files, open_source
 from logreg_cli.data.survey import Pieces, Survey, Surveyor
 from logreg_cli.data.workspace import Workspace
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, UsageError, count, quote, quoted
 from logreg_cli.settings import Settings, flag
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
-from logreg_cli.data.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.data.scratch import Scratch, Spilled
+from logreg_cli.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.progress import track
 
 if TYPE_CHECKING:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from logreg_cli.data import cells
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.labels import MISSING, UNKNOWN
 from logreg_cli.data.layout import Expected
 from logreg_cli.data.loader import na_keys
@@ -17,6 +16,7 @@ from logreg_cli.data.rows import Cells, Piece, Plan, Rows, check_cells
 from logreg_cli.data.schema import MISSING_LEVEL, Schema
 from logreg_cli.data.sources import Names, Source, header_names, open_files, open_source
 from logreg_cli.data.workspace import Workspace
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.settings import Settings
 

@@ -11,12 +11,12 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.blocks import Floats, Ints
 from logreg_cli.data import cells
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.impute import Weighted, learn_imputer
 from logreg_cli.data.labels import group_spellings, sort_values
 from logreg_cli.data.loader import Table
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Category, Indicator, Number, Schema
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, UsageError, listing, quote
 from logreg_cli.settings import Settings
 

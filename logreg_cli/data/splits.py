@@ -9,9 +9,9 @@ import numpy as np
 
 from logreg_cli.blocks import Floats, Ints, Mask
 from logreg_cli.data import cells
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.loader import Table
 from logreg_cli.data.rows import Rows
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, count, quote, quoted
 
 Split = tuple[Table, Dataset[Rows]]

@@ -9,8 +9,8 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.data import kinds
-from logreg_cli.data.dataset import Dataset, merge
 from logreg_cli.data.rows import Piece, Plan, Rows, check_cells
+from logreg_cli.dataset import Dataset, merge
 from logreg_cli.errors import DataError, quote
 
 Pieces = Dataset[tuple[int, Piece]]

@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Protocol
 
-from logreg_cli.data.dataset import Dataset, T
 from logreg_cli.data.local import Machine
+from logreg_cli.dataset import Dataset, T
 from logreg_cli.settings import Settings
 
 

@@ -13,6 +13,7 @@ from logreg_cli.solvers.linear import Cholesky
 
 _NEWTON_STEPS = 100
 _LEAST_PIVOT = 1e-14
+_RARE_SHARE = 0.01
 
 
 class Separation(FitError):
@@ -26,9 +27,11 @@ class Separation(FitError):
         extent = "completely" if complete else "partly"
         self.finding = f"The classes are {extent} separated by {quoted(names)}"
         firth = ", use --firth" if len(direction) == 1 else ""
+        rare = all(t.slot >= schema.dense and schema.means[t.slot] < _RARE_SHARE for t in terms)
+        remedy = "merge or remove rare levels" if rare else "leave out what gives the label away"
         super().__init__(
             f"{self.finding}, so with no penalty the weights have no finite optimum. "
-            f"Add a penalty (--l2 1){firth}, or leave out a column that gives the label away."
+            f"Add a penalty (--l2 1){firth}, or {remedy}."
         )
 
 

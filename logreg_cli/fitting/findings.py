@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.prepare import Census
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Schema
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import FitError, count, quoted
 from logreg_cli.fitting.estimability import Separation, collinear_slots
 from logreg_cli.fitting.fit import Fit, fit

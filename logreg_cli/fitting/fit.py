@@ -1,6 +1,6 @@
 """One fit at known penalties, refused unless it can be trusted."""
 
-from collections.abc import Callable
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,8 @@ from logreg_cli.blocks import Floats
 from logreg_cli.errors import FitError, UsageError, count, listing, quote
 from logreg_cli.fitting.estimability import collinear_slots, finite_optimum, refuse_perfect_fit
 from logreg_cli.fitting.problem import Problem, start_weights
+from logreg_cli.model import Snapshot
+from logreg_cli.model_file import uncentred
 from logreg_cli.objective import Objective, Point
 from logreg_cli.settings import Settings, flag
 from logreg_cli.solvers import SOLVERS, TUNING
@@ -61,9 +63,12 @@ def fit(
     problem: Problem,
     settings: Settings,
     start: Floats | None = None,
-    observe: Callable[[Objective, Point], None] | None = None,
+    history: list[Snapshot] | None = None,
 ) -> Fit:
-    """`settings` must have numbers for its penalties. `start` is a matrix in the solver's units."""
+    """`settings` must have numbers for its penalties. `start` is a matrix in the solver's units.
+
+    The way to the solution is added to `history`, in the file's units.
+    """
     objective = problem.objective.changed(l2=float(settings.ridge), l1=float(settings.l1))
     exact = SOLVERS[settings.solver].exact
     unbounded = exact and not (settings.penalised or objective.anchor)
@@ -76,9 +81,15 @@ def fit(
         objective = objective.changed(free=free)
     may_separate = unbounded and not settings.firth
 
+    recording, passes = history is not None, itertools.count()
+
+    def record(moment: float, w: Floats, mean_loss: float | None = None) -> None:
+        if history is not None:
+            weights = uncentred(problem.schema, problem.file_weights(objective.matrix(w)))
+            history.append(Snapshot(moment, weights, mean_loss))
+
     def watch(point: Point) -> None:
-        if observe:
-            observe(objective, point)
+        record(next(passes), point.w, point.loss / objective.design.total_weight)
         if may_separate:
             refuse_perfect_fit(objective, problem.schema, point)
 
@@ -88,9 +99,10 @@ def fit(
         shuffle=settings.shuffle is not False,
         average=settings.average is not False,
         seed=settings.seed,
+        trace=record if recording else None,
     )
     first = start_weights(objective, settings) if start is None else start[objective.free]
-    solution = minimise(objective, first, run, watch if observe or may_separate else None)
+    solution = minimise(objective, first, run, watch if recording or may_separate else None)
     if not (np.isfinite(solution.point.value) and np.abs(solution.point.w).max() < 1e100):
         raise FitError(
             f"The solver {settings.solver} diverged. Use a smaller --step or leave it out, "

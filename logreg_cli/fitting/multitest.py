@@ -7,13 +7,13 @@ from statistics import stdev
 from typing import Any
 
 from logreg_cli.config import Job, as_tables
-from logreg_cli.data.dataset import Dataset, merge
 from logreg_cli.data.loader import Table, load_table
 from logreg_cli.data.new_data import load_new, tally_notes
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.sources import open_files
 from logreg_cli.data.splits import derive_seed, folds, holdout
 from logreg_cli.data.workspace import Workspace, open_workspace
+from logreg_cli.dataset import Dataset, merge
 from logreg_cli.errors import FitError, count
 from logreg_cli.fitting.fit import fit, solver_settings
 from logreg_cli.fitting.problem import Problem, learn, pose

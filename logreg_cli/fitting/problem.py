@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from logreg_cli.blocks import Block, Floats
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.labels import Labels
 from logreg_cli.data.loader import Table, complete_rows
 from logreg_cli.data.prepare import Census, count_rows, learn_schema
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Schema, Units
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, UsageError, quoted
 from logreg_cli.objective import Design, FirthObjective, Objective
 from logreg_cli.settings import Settings

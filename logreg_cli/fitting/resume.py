@@ -9,12 +9,12 @@ import numpy as np
 from logreg_cli.blocks import Floats, Ints
 from logreg_cli.config import overlay
 from logreg_cli.data.cells import fold
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.loader import complete_rows
 from logreg_cli.data.new_data import Tally, tally_notes
 from logreg_cli.data.prepare import with_more_levels
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import MISSING_LEVEL
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import DataError, UsageError, quote, quoted
 from logreg_cli.fitting.problem import Problem, pose, take_census
 from logreg_cli.model import Model

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
 from logreg_cli.config import Job, as_tables
-from logreg_cli.data.dataset import Dataset
 from logreg_cli.data.loader import load_table
 from logreg_cli.data.new_data import load_new, tally_notes
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.splits import holdout
 from logreg_cli.data.workspace import Workspace, open_workspace
+from logreg_cli.dataset import Dataset
 from logreg_cli.errors import UsageError, count
 from logreg_cli.fitting import findings
 from logreg_cli.fitting.fit import Fit, fit, solver_settings
@@ -23,9 +22,8 @@ from logreg_cli.fitting.statistics import standard_errors
 from logreg_cli.fitting.tuning import tuned
 from logreg_cli.metrics.measures import Evaluation
 from logreg_cli.metrics.outcomes import Outcomes
-from logreg_cli.model import Model, Training
+from logreg_cli.model import Model, Snapshot, Training
 from logreg_cli.model_file import FitRecord, Saved, by_class, uncentred
-from logreg_cli.objective import Objective, Point
 from logreg_cli.settings import LAYOUT, RESOURCES, Settings, in_topics
 
 # These say how and where the rows were read, so the model must not depend on them.
@@ -33,17 +31,12 @@ _UNSAVED = {*in_topics(LAYOUT, RESOURCES), "test", "folds", "runs"}
 
 
 def run_training(job: Job, resume: Model | None = None, record: bool = False) -> Model:
-    """With `record`, the model's `training.history` holds the weights after each iteration."""
+    """With `record`, the model's `training.history` holds the weights along the way."""
     given = job.given if resume is None else resumed_settings(resume, job.given)
     settings, *others = solver_settings(Settings(**given))
     if others:
         raise UsageError("train takes one --solver. To compare several, use multitest.")
-    history: list[tuple[float, Floats]] = []
-
-    def observe(objective: Objective, point: Point) -> None:
-        weights = uncentred(problem.schema, problem.file_weights(objective.matrix(point.w)))
-        history.append((point.loss / objective.design.total_weight, weights))
-
+    history: list[Snapshot] = []
     with open_workspace(settings) as workspace:
         held_out, start = None, None
         if resume is None:
@@ -52,7 +45,7 @@ def run_training(job: Job, resume: Model | None = None, record: bool = False) ->
             rows, notes = load_new(job.data, resume.schema, settings, workspace, labelled=True)
             problem, start, found = pose_resumed(resume, rows, settings)
             name, notes = job.name, notes + found
-        fitted = fit(problem, settings, start, observe if record else None)
+        fitted = fit(problem, settings, start, history if record else None)
 
         schema, weights = problem.schema, problem.file_weights(fitted.matrix)
         threshold = 0.5 if settings.threshold is None else float(settings.threshold)

@@ -7,11 +7,11 @@ import numpy as np
 
 from logreg_cli import links
 from logreg_cli.blocks import Block, Floats, sum_chunks
-from logreg_cli.data.dataset import merge
 from logreg_cli.data.loader import Table
 from logreg_cli.data.rows import Rows
 from logreg_cli.data.schema import Schema
 from logreg_cli.data.splits import Split, folds
+from logreg_cli.dataset import merge
 from logreg_cli.errors import UsageError
 from logreg_cli.fitting.fit import fit
 from logreg_cli.fitting.problem import learn, pose, reweighted, start_weights

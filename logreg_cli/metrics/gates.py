@@ -59,4 +59,10 @@ def _parse(text: str, on_drop: bool) -> Gate:
             f"{flag}: {quote(match[1])} is not a metric.{suggestion(metric, list(METRICS))} "
             f"The metrics are {', '.join(METRICS)}."
         )
-    return Gate(metric, "<=" if on_drop else match[2], bound, on_drop)
+    comparison, highest = "<=" if on_drop else match[2], METRICS[metric].highest
+    if comparison.startswith("<") and bound > highest:
+        raise UsageError(
+            f"{flag} {quote(text)} can never fail, as {metric} is at most {highest:g}. "
+            "Give a share, such as 0.05 for 5%."
+        )
+    return Gate(metric, comparison, bound, on_drop)

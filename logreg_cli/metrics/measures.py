@@ -21,6 +21,7 @@ class Metric:
     title: str
     higher_is_better: bool
     compute: Callable[[Outcomes], Value]
+    highest: float = 1
 
 
 def _ratio(part: float, whole: float) -> Value:
@@ -74,9 +75,9 @@ def _calibration_error(outcomes: Outcomes) -> float:
 
 METRICS = {
     "error_rate": Metric("error rate", False, _error_rate),
-    "majority_error_rate": Metric("baseline error", False, _majority_error_rate),
+    "majority_error_rate": Metric("majority-class error", False, _majority_error_rate),
     "accuracy": Metric("accuracy", True, lambda o: float(o.confusion.trace() / o.total)),
-    "log_loss": Metric("log loss", False, lambda o: float(o.loss / o.total)),
+    "log_loss": Metric("log loss", False, lambda o: float(o.loss / o.total), math.inf),
     "auc": Metric("AUC", True, lambda o: mean(r.auc for r in o.rankings)),
     "average_precision": Metric(
         "average precision", True, lambda o: mean(r.average_precision for r in o.rankings)
@@ -84,7 +85,7 @@ METRICS = {
     "precision": Metric("precision", True, _averaged(_precision)),
     "recall": Metric("recall", True, _averaged(_recall)),
     "f1": Metric("F1", True, _averaged(_f1)),
-    "brier": Metric("Brier score", False, lambda o: float(o.brier / o.total)),
+    "brier": Metric("Brier score", False, lambda o: float(o.brier / o.total), 2),
     "calibration_error": Metric("calibration error", False, _calibration_error),
 }
 RANKED = ("auc", "average_precision")

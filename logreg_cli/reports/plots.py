@@ -13,37 +13,41 @@ from logreg_cli.reports.page import amount, figure
 from logreg_cli.reports.wording import describe_fit
 
 _LINES = 10
+_WEIGHT_PANELS = 5
 _CURVE_POINTS = 2000
 _FOREST_TERMS = 40
 _SOLID_BIN_ROWS = 10
 
 
 def plot_history(model: Model, training: Training, path: str) -> None:
-    losses, weights = (np.array(series) for series in zip(*training.history, strict=True))
-    schema = model.schema
-    strength = np.abs(model.weights) * np.where(schema.deviations, schema.deviations, np.inf).clip(
-        max=1e300
-    )
-    lines = [
-        (k, name, term) for k, name in enumerate(output_names(schema)) for term in schema.terms
-    ]
-    shown = sorted(lines, key=lambda line: -strength[line[0], line[2].slot])[:_LINES]
-    marker = "." if len(losses) < 30 else ""
-    with figure_file(path, 8, 6) as sheet:
-        top, bottom = sheet.subplots(2, sharex=True)
-        top.plot(losses, marker=marker, color="black", linewidth=1)
-        top.set(ylabel="mean log loss", title=describe_fit(model))
+    """Each weight has its own panel, as their units differ."""
+    history, schema = training.history, model.schema
+    losses = np.array([moment.mean_loss for moment in history if moment.mean_loss is not None])
+    strength = np.abs(model.weights) * schema.deviations
+    lines = [(k, name, t) for k, name in enumerate(output_names(schema)) for t in schema.terms]
+    shown = lines
+    if len(lines) > _WEIGHT_PANELS:
+        shown = sorted(lines, key=lambda line: -strength[line[0], line[2].slot])[:_WEIGHT_PANELS]
+    with figure_file(path, 8, 2.2 + 1.3 * len(shown)) as sheet:
+        top, *panels = sheet.subplots(1 + len(shown), sharex=True)
+        sheet.suptitle(describe_fit(model))
+        top.plot(losses, marker="." * (len(losses) < 30), color="black", linewidth=1)
+        top.set_ylabel("mean log loss")
         if losses.min() > 0 and losses.max() > 20 * losses.min():
             _log_axis(top, "y")
-        for output, name, term in shown:
-            text = term.name if model.positive_class else f"{name}: {term.name}"
-            bottom.plot(
-                weights[:, output, term.slot], marker=marker, linewidth=1, label=label(text)
+        for axes, (output, name, term) in zip(panels, shown, strict=True):
+            axes.plot(
+                [moment.passes for moment in history],
+                [moment.weights[output, term.slot] for moment in history],
+                marker="." * (len(history) < 30),
+                linewidth=0.8,
             )
-        bottom.set(xlabel="pass or iteration", ylabel="weight")
-        bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
-        title = f"{len(shown)} strongest of {len(lines):,}" if len(shown) < len(lines) else None
-        bottom.legend(title=title, loc="center left", bbox_to_anchor=(1, 0.5))
+            title = label(term.name) if model.positive_class else label(f"{name}: {term.name}", 60)
+            axes.set_title(title, fontsize="medium")
+            axes.set_ylabel("weight")
+        cut = f" (the {len(shown)} strongest of {len(lines):,} weights)" * (shown is not lines)
+        panels[-1].set_xlabel(f"pass or iteration{cut}")
+        panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def plot_evaluation(evaluation: Evaluation, path: str) -> None:

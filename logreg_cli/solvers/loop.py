@@ -28,6 +28,7 @@ class Run:
     shuffle: bool = True
     average: bool = True
     seed: int = 0
+    trace: Callable[[float, Floats], None] | None = None  # told the weights within a pass
 
 
 @dataclass(frozen=True)

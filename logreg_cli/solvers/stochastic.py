@@ -13,6 +13,7 @@ from logreg_cli.solvers.loop import Iterates, Run
 _BURST = 400  # the textbook's schedule is 4 / age + 0.01
 _STRATA = 32
 _HAND_CELLS = 250_000
+_TRACED_MOMENTS, _TRACED_CELLS = 3000, 2_000_000
 
 Hand = tuple[memoryview, ...]
 
@@ -42,18 +43,25 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
     limit = (0.0 if run.step else objective.variance_bound, stiffest)
     clock = -(design.rows * run.iterations // 2) if run.average else -np.inf
 
+    def current() -> Floats:
+        return (weights + lag / clock if clock > 0 else weights)[free]
+
+    moments = min(_TRACED_MOMENTS, 1 + _TRACED_CELLS // weights.size)
+    stride = 1 + design.rows * run.iterations // moments if run.trace else design.rows
     generator = np.random.default_rng(run.seed)
-    passes = _passes(objective, generator if run.shuffle else None)
-    for done, hands in enumerate(passes):
-        age = 1 + done
+    for done, hands in enumerate(_passes(objective, generator if run.shuffle else None)):
+        visited = 0
         for hand in hands:
             rows = len(hand[-1])
-            order = generator.permutation(rows) if run.shuffle else np.arange(rows)
-            if rows:
-                arguments = (*hand, order.data, *state, step, burst * step, age, clock, *limit)
+            order = (generator.permutation(rows) if run.shuffle else np.arange(rows)).data
+            for first in range(0, rows, stride):
+                part, age = order[first : first + stride], 1 + done + visited
+                arguments = (*hand, part, *state, step, burst * step, age, clock, *limit)
                 sgd_rows(*arguments)
-            age, clock = age + rows, clock + rows
-        yield (weights + lag / clock if clock > 0 else weights)[free]
+                visited, clock = visited + len(part), clock + len(part)
+                if run.trace and visited < design.rows:
+                    run.trace(done + visited / design.rows, current())
+        yield current()
 
 
 def _safe_step(objective: Objective, run: Run, decay: float) -> float:
