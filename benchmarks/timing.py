@@ -10,8 +10,10 @@ from typing import NamedTuple
 Command = list[str | Path]
 
 HERE = Path(__file__).parent
-# Hand-set BLAS hints would measure one machine's tuning instead of what a user gets.
-ENV = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+# Hand-set BLAS hints would measure one machine's tuning instead of what a user gets, and
+# without cached bytecode the side with the larger imports would be timed compiling them.
+_UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
+ENV = {name: value for name, value in os.environ.items() if name not in _UNSET}
 
 
 class Timing(NamedTuple):
