@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
-from typing import Protocol
+from functools import cache, partial
+from typing import Any, Protocol
 
 from logreg_cli.data.local import Machine
 from logreg_cli.dataset import Dataset, T
@@ -15,14 +15,20 @@ class Workspace(Protocol):
     def dataset(self, items: Sequence[T]) -> Dataset[T]: ...
 
 
+@cache
+def _thread_pools() -> Any:
+    """Found once, as searching the loaded libraries takes longer than scoring a small table."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def open_workspace(settings: Settings) -> Iterator[Workspace]:
     with ExitStack() as stack:
         # Blocks run side by side, and one BLAS thread each keeps the sums reproducible.
         if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-            from threadpoolctl import threadpool_limits
-
-            stack.enter_context(threadpool_limits(1, "blas"))
+            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         threads = settings.budget.threads(settings.threads or cores or 1)
         if settings.cluster:
