@@ -8,6 +8,7 @@ Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, s
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -223,13 +224,20 @@ def _hessian_sums(
     p = links.probabilities(scores)
     edges = np.searchsorted(outputs, np.arange(len(scores) + 1))
     spans = [(k, slice(edges[k], edges[k + 1])) for k in np.unique(outputs)]
-    hessian = np.empty((len(slots), len(slots)))
-    for position, (k, rows) in enumerate(spans):
-        for other, columns in spans[: position + 1]:
-            curvature = variances[k] if k == other else p[k] * p[other] * block.weight
-            part = block.gram(curvature, precision)[places[rows, None], places[columns]]
-            hessian[rows, columns] = part if k == other else -part
+    if block.sizes or len(spans) < len(block.x) / 2:
+        hessian = np.empty((len(slots), len(slots)))
+        for (k, rows), (other, columns) in combinations(spans, 2):
+            gram = block.gram(p[k] * p[other] * block.weight, precision)
+            hessian[rows, columns] = -gram[places[rows, None], places[columns]]
             hessian[columns, rows] = hessian[rows, columns].T
+    else:  # with many classes, one large product beats a small one for each pair
+        stacked: np.ndarray = block.x.astype(precision, copy=False)[places]
+        for k, rows in spans:
+            stacked[rows] *= (p[k] * np.sqrt(block.weight)).astype(precision)
+        hessian = stacked @ stacked.T
+        hessian *= -1
+    for k, rows in spans:
+        hessian[rows, rows] = block.gram(variances[k], precision)[places[rows, None], places[rows]]
     return hessian
 
 

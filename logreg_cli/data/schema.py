@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -63,12 +64,18 @@ class Category:
         keys = self.levels if self.as_typed else map(cells.fold, self.levels)
         return {key: code for code, key in enumerate(keys)}
 
+    @cached_property
+    def _usual_spellings(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
     def encode(self, rows: Rows, na: frozenset[str]) -> Ints:
         """Each row's level. One past the last stands for any that training did not see."""
-        codes, unseen = self.codes, len(self.levels)
-        return rows.texts[self.name].translate(
-            lambda text: codes.get(cells.level_key(text, self.as_typed, na), unseen)
-        )
+        text, unseen = rows.texts[self.name], len(self.levels)
+        codes = np.fromiter(map(self._usual_spellings.get, text.values, repeat(-1)), np.intp)
+        for other in np.flatnonzero(codes < 0).tolist():
+            key = cells.level_key(text.values[other], self.as_typed, na)
+            codes[other] = self.codes.get(key, unseen)
+        return codes.take(text.codes)
 
 
 @dataclass(frozen=True)

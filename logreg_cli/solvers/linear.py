@@ -13,7 +13,8 @@ class Cholesky:
     def __init__(self, matrix: Floats, ridge: float = 0.0) -> None:
         diagonal = np.diag(matrix)
         self._scale = np.sqrt(np.where(diagonal > 0, diagonal, 1))
-        scaled = matrix / self._scale / self._scale[:, None]
+        scaled = matrix / self._scale
+        scaled /= self._scale[:, None]
         while True:
             np.fill_diagonal(scaled, 1 + ridge)
             try:
