@@ -7,9 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from logreg_cli import limits
+from logreg_cli.errors import DataError
 
 _FIXED_BYTES = 170_000_000  # the interpreter, its libraries and the solver
 _THREAD_BYTES = 50_000_000  # a piece of text while it is being parsed
+_FREE_COLUMNS = 8_000  # those allowances cover this many, and each further one adds to them
+_COLUMN_BYTES, _COLUMN_THREAD_BYTES = 3_000, 5_000
 _VAST_BLOCKS, _VAST_SCORES = 10_000, 1 << 18
 _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 
@@ -17,20 +20,30 @@ _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 class Memory:
     """`--memory`, or else what is available. Small jobs never need to ask the system."""
 
-    def __init__(self, given: int | None) -> None:
-        self._given = given
+    def __init__(self, given: int | None, columns: int = 0) -> None:
+        self._given, self._extra_columns = given, max(0, columns - _FREE_COLUMNS)
+        self._fixed = _FIXED_BYTES + self._extra_columns * _COLUMN_BYTES
+        self._per_thread = _THREAD_BYTES + self._extra_columns * _COLUMN_THREAD_BYTES
+        if self._extra_columns and (least := self._fixed + self._per_thread) > self.total:
+            raise DataError(
+                f"A table of {columns:,} columns needs {math.ceil(least / 1e6)}MB of memory, and "
+                f"the bound is {self.total // 10**6}MB. Raise --memory, or remove columns from it."
+            )
+
+    def with_columns(self, columns: int) -> "Memory":
+        return Memory(self._given, columns)
 
     @property
     def total(self) -> int:
         return self._given or available()
 
     def threads(self, wanted: int) -> int:
-        if wanted <= 2 and not self._given:
+        if wanted <= 2 and not (self._given or self._extra_columns):
             return wanted
-        return min(wanted, max(1, (self.total - _FIXED_BYTES) // _THREAD_BYTES))
+        return min(wanted, max(1, (self.total - self._fixed) // self._per_thread))
 
     def for_blocks(self, threads: int) -> int:
-        spare = self.total - _FIXED_BYTES - threads * _THREAD_BYTES
+        spare = self.total - self._fixed - threads * self._per_thread
         return int(0.7 * spare)  # the rest is for Hessians, metrics and the allocator's slack
 
     def piece_factor(self, wanted: int) -> int:

@@ -85,11 +85,18 @@ def test_a_block_takes_over_the_place_of_its_source():
 
 
 def test_memory_is_counted_while_a_block_lives():
-    machine = local.Machine(1, room=lambda: 12_000_000)
+    machine = local.Machine(1, SimpleNamespace(for_blocks=lambda threads: 12_000_000))
     first, second = np.zeros(1_000_000), np.zeros(1_000_000)
     assert (machine.admit(first), machine.admit(second)) == (True, False)
     del first
     assert machine.admit(second)
+
+
+def test_a_bound_too_low_for_the_columns_is_refused_with_one_that_works():
+    x, y = np.random.default_rng(0).normal(size=(6, 12_999)), [0, 1] * 3
+    with pytest.raises(logreg_cli.DataError, match="13,000 columns needs 260MB"):
+        train((x, y), memory="259MB")
+    assert train((x, y), memory="260MB").predict(x).tolist() == y
 
 
 @pytest.mark.parametrize(

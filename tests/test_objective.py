@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from logreg_cli import links
 from logreg_cli.blocks import Block
 from logreg_cli.data.local import Machine
+from logreg_cli.memory import Memory
 from logreg_cli.objective import Design, FirthObjective, Objective
 from logreg_cli.solvers.linear import Cholesky
 
@@ -35,7 +36,7 @@ def posed(classes, kind=Objective, **penalties):
     free[0, 0] = classes == 2
     totals, mass = np.bincount(block.y, block.weight), block.weight @ written_out(block) ** 2
     design = Design(ROWS, totals, DENSE, SIZES, True, mass, 1000)
-    blocks, units = Machine(1, lambda: 10**9).dataset(parts), np.linspace(0, 2, SLOTS)
+    blocks, units = Machine(1, Memory(10**9)).dataset(parts), np.linspace(0, 2, SLOTS)
     objective = kind(blocks, design, free, np.zeros(free.shape), units, **penalties)
     return objective, np.random.default_rng(0).normal(0, 0.5, objective.size)
 

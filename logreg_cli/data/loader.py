@@ -62,7 +62,7 @@ def load_table(tables: Sequence[Any], settings: Settings, workspace: Workspace) 
         for source in sources
         for piece in source.pieces(_shard_positions(source, first, positions))
     ]
-    numbered = workspace.dataset(list(enumerate(pieces)))
+    numbered = workspace.dataset(list(enumerate(pieces)), first.width)
     guesses = {
         name: kinds.CATEGORY
         if name in as_typed

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from logreg_cli.data.scratch import Scratch, Spilled
 from logreg_cli.dataset import Dataset, R, Step, T, apply, merge
+from logreg_cli.memory import Memory
 from logreg_cli.progress import track
 
 if TYPE_CHECKING:
@@ -19,10 +20,10 @@ _RUN = 8
 
 
 class Machine:
-    """A pool of threads, and the number of bytes that stored blocks may take."""
+    """A pool of threads, and the memory that they share with the stored blocks."""
 
-    def __init__(self, threads: int, room: Callable[[], int]) -> None:
-        self.threads, self._room = threads, room
+    def __init__(self, threads: int, memory: Memory) -> None:
+        self.threads, self._memory = threads, memory
         self._used = 0
         self._lock = threading.RLock()
 
@@ -36,7 +37,9 @@ class Machine:
         if "_pool" in vars(self):
             self._pool.shutdown(cancel_futures=True)
 
-    def dataset(self, items: Sequence[T]) -> Dataset[T]:
+    def dataset(self, items: Sequence[T], columns: int = 0) -> Dataset[T]:
+        self._memory = self._memory.with_columns(columns)
+        self.threads = self._memory.threads(self.threads)
         return LocalDataset(self, list(items))
 
     def run(self, function: Callable[[Any], R], items: Sequence[Any]) -> Iterator[R]:
@@ -56,7 +59,8 @@ class Machine:
         """Count a block against the memory for as long as it lives, if it fits."""
         size = sys.getsizeof(block)
         with self._lock:
-            if self._used + size > 1 << 22 and self._used + size > self._room():
+            needed = self._used + size
+            if needed > 1 << 22 and needed > self._memory.for_blocks(self.threads):
                 return False
             self._used += size
         weakref.finalize(block, self._release, size).atexit = False

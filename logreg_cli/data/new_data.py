@@ -64,7 +64,7 @@ def load_new(
         for piece in source.pieces(own.positions(wanted), 1 + classes // source.width)
     ]
     read = partial(_read, schema, plan, labelled, strict)
-    return workspace.dataset(list(enumerate(pieces))).view(read), notes
+    return workspace.dataset(list(enumerate(pieces)), sources[0].width).view(read), notes
 
 
 def tally_notes(tally: Tally, schema: Schema) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any, Protocol
 
 from logreg_cli.data.local import Machine
@@ -12,7 +12,8 @@ from logreg_cli.settings import Settings
 
 
 class Workspace(Protocol):
-    def dataset(self, items: Sequence[T]) -> Dataset[T]: ...
+    def dataset(self, items: Sequence[T], columns: int = 0) -> Dataset[T]:
+        """Each item as a block. A table of very many `columns` leaves less memory for them."""
 
 
 @cache
@@ -36,5 +37,4 @@ def open_workspace(settings: Settings) -> Iterator[Workspace]:
 
             yield stack.enter_context(connect(settings.cluster, threads))
         else:
-            room = partial(settings.budget.for_blocks, threads)
-            yield stack.enter_context(closing(Machine(threads, room)))
+            yield stack.enter_context(closing(Machine(threads, settings.budget)))
