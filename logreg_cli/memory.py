@@ -24,14 +24,16 @@ class Memory:
         self._given, self._extra_columns = given, max(0, columns - _FREE_COLUMNS)
         self._fixed = _FIXED_BYTES + self._extra_columns * _COLUMN_BYTES
         self._per_thread = _THREAD_BYTES + self._extra_columns * _COLUMN_THREAD_BYTES
-        if self._extra_columns and (least := self._fixed + self._per_thread) > self.total:
+
+    def with_columns(self, columns: int) -> "Memory":
+        """The budget for a table this wide, which is refused if one thread does not fit."""
+        memory = Memory(self._given, columns)
+        if memory._extra_columns and (least := memory._fixed + memory._per_thread) > self.total:
             raise DataError(
                 f"A table of {columns:,} columns needs {math.ceil(least / 1e6)}MB of memory, and "
                 f"the bound is {self.total // 10**6}MB. Raise --memory, or remove columns from it."
             )
-
-    def with_columns(self, columns: int) -> "Memory":
-        return Memory(self._given, columns)
+        return memory
 
     @property
     def total(self) -> int:

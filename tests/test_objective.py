@@ -36,7 +36,7 @@ def posed(classes, kind=Objective, **penalties):
     free[0, 0] = classes == 2
     totals, mass = np.bincount(block.y, block.weight), block.weight @ written_out(block) ** 2
     design = Design(ROWS, totals, DENSE, SIZES, True, mass, 1000)
-    blocks, units = Machine(1, Memory(10**9)).dataset(parts), np.linspace(0, 2, SLOTS)
+    blocks, units = Machine(1, Memory(10**9)).dataset(parts, SLOTS), np.linspace(0, 2, SLOTS)
     objective = kind(blocks, design, free, np.zeros(free.shape), units, **penalties)
     return objective, np.random.default_rng(0).normal(0, 0.5, objective.size)
 

@@ -97,7 +97,7 @@ class Cluster:
             self._threads = self._await_workers()
             self._check_versions()
 
-    def dataset(self, items: Sequence[T], columns: int = 0) -> Dataset[T]:
+    def dataset(self, items: Sequence[T], columns: int) -> Dataset[T]:
         count = min(len(items), self._threads)
         edges = [len(items) * part // count for part in range(count + 1)]
         parts = [_sealed(items[start:stop]) for start, stop in pairwise(edges)]

@@ -37,7 +37,7 @@ class Machine:
         if "_pool" in vars(self):
             self._pool.shutdown(cancel_futures=True)
 
-    def dataset(self, items: Sequence[T], columns: int = 0) -> Dataset[T]:
+    def dataset(self, items: Sequence[T], columns: int) -> Dataset[T]:
         self._memory = self._memory.with_columns(columns)
         self.threads = self._memory.threads(self.threads)
         return LocalDataset(self, list(items))

@@ -12,7 +12,7 @@ from logreg_cli.settings import Settings
 
 
 class Workspace(Protocol):
-    def dataset(self, items: Sequence[T], columns: int = 0) -> Dataset[T]:
+    def dataset(self, items: Sequence[T], columns: int) -> Dataset[T]:
         """Each item as a block. A table of very many `columns` leaves less memory for them."""
 
 
