@@ -61,6 +61,25 @@ def test_gradient_and_hessian_match_finite_differences(classes, penalties):
     assert objective.hessian(w, chosen) == pytest.approx(curvature[1::2, 1::2], abs=1e-7)
 
 
+@pytest.mark.parametrize("dense", [3, 12], ids=["one product", "a product for each pair"])
+@pytest.mark.parametrize(("precision", "error"), [(np.float64, 1e-7), (np.float32, 1e-4)])
+def test_the_hessian_of_many_classes_with_no_categories(dense, precision, error):
+    random, classes = np.random.default_rng(dense), 4
+    x, y = random.normal(size=(dense, ROWS)), random.integers(classes, size=ROWS)
+    block = Block(x, np.empty((0, ROWS), np.intp), (), y, random.uniform(0, 3, ROWS))
+    totals, mass = np.bincount(y, block.weight), x**2 @ block.weight
+    design, free = (
+        Design(ROWS, totals, dense, (), False, mass, 1000),
+        np.ones((classes, dense), bool),
+    )
+    free[1, 1] = False
+    blocks = Machine(1, Memory(10**9)).dataset([block], dense)
+    objective = Objective(blocks, design, free, np.zeros(free.shape), np.ones(dense))
+    w = random.normal(0, 0.5, objective.size)
+    curvature = differences(lambda w: objective.evaluate(w).gradient, w)
+    assert objective.hessian(w, precision=precision) == pytest.approx(curvature, abs=error)
+
+
 @pytest.mark.parametrize(("kind", "l1"), [(FirthObjective, 0), (Objective, 1.5)])
 def test_firth_and_lasso_slopes_match_finite_differences(kind, l1):
     objective, w = posed(2, kind, l1=l1)
