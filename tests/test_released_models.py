@@ -1,9 +1,11 @@
 """Models that a release saved must open in every later one. Never regenerate these files."""
 
+import io
 import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import logreg_cli
@@ -34,3 +36,11 @@ def test_the_documented_sum_gives_the_saved_predictions():
     )
     expected = np.loadtxt(FOLDER / "format-1-impute-mean.tsv", skiprows=1, usecols=3)
     assert 1 / (1 + np.exp(-score)) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", NAMES[:3])
+def test_a_format_1_model_explains_as_it_did(name, logreg):
+    done = logreg("predict", FOLDER / f"format-1-{name}.json", FOLDER / "rows.tsv", "--explain", 4)
+    found = pd.read_csv(io.StringIO(done.stdout), sep="\t")
+    expected = pd.read_csv(FOLDER / f"format-1-{name}.explained.tsv", sep="\t")
+    pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-12)
