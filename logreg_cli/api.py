@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from logreg_cli.calls import python_job, warn, with_labels
-from logreg_cli.fitting.multitest import run_multitest
-from logreg_cli.fitting.statistics import inspect
-from logreg_cli.fitting.training import run_training
-from logreg_cli.model import Model
-from logreg_cli.model_file import read_model
-from logreg_cli.output import FilePath
+from logreg_cli.inference.summary import inspect
+from logreg_cli.jobs.multitest import run_multitest
+from logreg_cli.jobs.train import run_training
+from logreg_cli.model.file import read_model
+from logreg_cli.model.model import Model
+from logreg_cli.options.keywords import python_job, warn, with_labels
+from logreg_cli.runtime.output import FilePath
 
 __all__ = ["Model", "inspect", "load", "multitest", "train"]
 

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli import limits, links
-from logreg_cli.blocks import Block, Floats, Ints, Mask, sum_chunks
-from logreg_cli.dataset import Dataset, R
+from logreg_cli import limits
 from logreg_cli.errors import FitError
+from logreg_cli.matrix import links
+from logreg_cli.matrix.block import Block, Floats, Ints, Mask, sum_chunks
+from logreg_cli.runtime.dataset import Dataset, R
 
 
 @dataclass(frozen=True)

@@ -62,5 +62,5 @@ def reference():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a small table go the way of a large one: many blocks, parsed by polars."""
-    monkeypatch.setattr("logreg_cli.data.text.PIECE_BYTES", 600)
-    monkeypatch.setattr("logreg_cli.data.text.BULK_BYTES", 0)
+    monkeypatch.setattr("logreg_cli.readers.text.PIECE_BYTES", 600)
+    monkeypatch.setattr("logreg_cli.readers.text.BULK_BYTES", 0)

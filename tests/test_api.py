@@ -147,8 +147,8 @@ def test_labels_may_come_apart_wherever_training_had_them(features):
 
 def test_a_table_in_many_pieces(monkeypatch):
     expected = train(X, Y)
-    monkeypatch.setattr("logreg_cli.data.frames.PIECE_CELLS", 1)
-    monkeypatch.setattr("logreg_cli.data.frames._LEAST_ROWS", 7)
+    monkeypatch.setattr("logreg_cli.readers.frames.PIECE_CELLS", 1)
+    monkeypatch.setattr("logreg_cli.readers.frames._LEAST_ROWS", 7)
     assert_allclose(train(X, Y).predict_proba(X), expected.predict_proba(X), atol=1e-12)
     with pytest.raises(DataError, match="row 31, column 'x2': 'inf'"):
         expected.predict(np.where(np.arange(240).reshape(80, 3) == 91, np.inf, X))
@@ -231,7 +231,7 @@ def test_a_type_checker_sees_the_interface():
     # Other libraries are skipped, as reading their types takes far longer.
     Path("mypy.ini").write_text(
         "[mypy]\nfollow_imports = skip\nfollow_imports_for_stubs = True\n"
-        "[mypy-logreg_cli,logreg_cli.api,logreg_cli.model]\nfollow_imports = silent\n"
+        "[mypy-logreg_cli,logreg_cli.api,logreg_cli.model.model]\nfollow_imports = silent\n"
     )
     root = Path(logreg_cli.__file__).parent
     checked = subprocess.run(

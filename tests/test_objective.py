@@ -5,11 +5,11 @@ import pytest
 from scipy.linalg import block_diag
 from scipy.special import log_softmax
 
-from logreg_cli import links
-from logreg_cli.blocks import Block
-from logreg_cli.data.local import Machine
-from logreg_cli.memory import Memory
+from logreg_cli.matrix import links
+from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Design, FirthObjective, Objective
+from logreg_cli.runtime.local import Machine
+from logreg_cli.runtime.memory import Memory
 from logreg_cli.solvers.linear import Cholesky
 
 ROWS, DENSE, SIZES = 60, 3, (3, 4)

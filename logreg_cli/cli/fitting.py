@@ -7,7 +7,7 @@ import click
 from logreg_cli.cli import options
 from logreg_cli.cli.terminal import progress_bar, report
 from logreg_cli.errors import UsageError
-from logreg_cli.output import check_outputs
+from logreg_cli.runtime.output import check_outputs
 
 
 @click.command(cls=options.Command)
@@ -53,7 +53,7 @@ def train(
     output = output or f"{job.name}.model.json"
     check_outputs([output, plot], [*job.inputs, resume])
 
-    from logreg_cli.fitting.training import run_training
+    from logreg_cli.jobs.train import run_training
     from logreg_cli.reports.training import training_page, training_result
 
     with progress_bar():
@@ -91,7 +91,7 @@ def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **fla
     """
     job = options.make_job("multitest", data, flags)
 
-    from logreg_cli.fitting.multitest import run_multitest
+    from logreg_cli.jobs.multitest import run_multitest
     from logreg_cli.metrics.gates import parse_gates
     from logreg_cli.reports.evaluation import multitest_page
 

@@ -9,13 +9,13 @@ import click
 from click.shell_completion import CompletionItem
 
 from logreg_cli.cli.terminal import say
-from logreg_cli.config import Job, bundled_names, resolve
 from logreg_cli.errors import UsageError
-from logreg_cli.settings import COMMAND_SETTINGS, DECLARATIONS, flag
+from logreg_cli.options.config import Job, bundled_names, resolve
+from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, flag
 from logreg_cli.solvers import SOLVERS
 
 if TYPE_CHECKING:
-    from logreg_cli.model import Model
+    from logreg_cli.model.model import Model
 
 Decorator = Callable[[Any], Any]
 _PLOT_KINDS = (".png", ".svg", ".pdf")
@@ -112,7 +112,7 @@ def make_job(command: str, data: Iterable[str], flags: dict[str, Any]) -> Job:
 
 
 def load_model(path: str) -> "Model":
-    from logreg_cli.model import Model
-    from logreg_cli.model_file import read_model
+    from logreg_cli.model.file import read_model
+    from logreg_cli.model.model import Model
 
     return Model(read_model(path))

@@ -9,7 +9,7 @@ import click
 from logreg_cli.cli import options
 from logreg_cli.cli.terminal import notify, progress_bar, reader_may_leave, report
 from logreg_cli.errors import UsageError
-from logreg_cli.output import atomic_write, check_outputs
+from logreg_cli.runtime.output import atomic_write, check_outputs
 
 
 @click.command(cls=options.Command)
@@ -98,7 +98,7 @@ def evaluate(
     job = options.make_job("evaluate", data, flags)
     check_outputs([plot], [*job.inputs, model_path, baseline])
 
-    from logreg_cli.fitting.comparison import compare
+    from logreg_cli.jobs.evaluate import compare
     from logreg_cli.metrics.gates import parse_gates
     from logreg_cli.reports.evaluation import evaluation_page
 

@@ -6,7 +6,7 @@ import click
 
 from logreg_cli.cli import options
 from logreg_cli.cli.terminal import reader_may_leave, report, say, write
-from logreg_cli.output import atomic_write, check_outputs
+from logreg_cli.runtime.output import atomic_write, check_outputs
 
 
 @click.command("plot-boundary", cls=options.Command)
@@ -56,7 +56,7 @@ def inspect(model_path: str, plot: str | None, style: str) -> None:
     """
     check_outputs([plot], [model_path])
 
-    from logreg_cli.fitting import statistics
+    from logreg_cli.inference import summary as statistics
     from logreg_cli.reports.inspection import inspection_page
 
     model = options.load_model(model_path)
@@ -92,8 +92,8 @@ def export(model_path: str, language: str, output: str | None, table: str) -> No
     output = None if output == "-" else output
     check_outputs([output], [model_path])
 
-    from logreg_cli.reports.export_python import export_python
-    from logreg_cli.reports.export_sql import export_sql
+    from logreg_cli.export.python import export_python
+    from logreg_cli.export.sql import export_sql
 
     model = options.load_model(model_path)
     code = export_sql(model, table) if language == "sql" else export_python(model)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from logreg_cli import progress
 from logreg_cli.reports.page import Facts, Page, markdown, printable, show
+from logreg_cli.runtime import progress
 
 _PATIENCE_SECONDS = 0.5
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from logreg_cli.data.cells import read_number
 from logreg_cli.errors import UsageError, quote, suggestion
 from logreg_cli.metrics.measures import METRICS
+from logreg_cli.readers.cells import read_number
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _ROUNDING = 12  # digits: 0.8 - 0.79 must not count as more than 0.01

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli.data.labels import Labels
 from logreg_cli.metrics.outcomes import CALIBRATION_BINS, Outcomes
 from logreg_cli.metrics.ranking import Ranking
+from logreg_cli.table.labels import Labels
 
 Z_95 = 1.959963984540054
 

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from logreg_cli import links
-from logreg_cli.blocks import Block, Floats, Ints, sum_chunks
+from logreg_cli.matrix import links
+from logreg_cli.matrix.block import Block, Floats, Ints, sum_chunks
 from logreg_cli.metrics.ranking import Ranking, Scores, joined
 
 CALIBRATION_BINS = 10

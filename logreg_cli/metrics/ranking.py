@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
+from logreg_cli.matrix.block import Floats
 
 _FARTHEST = 8.0  # asinh of the largest log-odds that a grid tells apart
 

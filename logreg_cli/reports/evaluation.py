@@ -4,7 +4,7 @@ from typing import Any
 
 from logreg_cli.errors import count
 from logreg_cli.metrics.measures import METRICS
-from logreg_cli.model import Model
+from logreg_cli.model.model import Model
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, amount, figure, significant
 from logreg_cli.reports.wording import describe_penalty, describe_target, left_out_facts, short_path
 

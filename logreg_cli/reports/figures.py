@@ -10,8 +10,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from logreg_cli.output import atomic_write
 from logreg_cli.reports.page import printable, shortened
+from logreg_cli.runtime.output import atomic_write
 
 _STYLE: Any = {
     "text.parse_math": False,  # a column may be called "$ spent in $"

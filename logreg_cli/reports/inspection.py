@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from logreg_cli.model import Model
+from logreg_cli.model.model import Model
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import describe_fit, describe_target, left_out_facts
 

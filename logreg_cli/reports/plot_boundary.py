@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from logreg_cli import links
-from logreg_cli.blocks import Floats, Ints
-from logreg_cli.config import Job
-from logreg_cli.data.new_data import load_new
-from logreg_cli.data.rows import Rows
-from logreg_cli.data.sources import Names
-from logreg_cli.data.workspace import open_workspace
 from logreg_cli.errors import UsageError, count
+from logreg_cli.jobs.new_data import load_new
+from logreg_cli.matrix import links
+from logreg_cli.matrix.block import Floats, Ints
 from logreg_cli.metrics.outcomes import decide
-from logreg_cli.model import Model
+from logreg_cli.model.model import Model
+from logreg_cli.options.config import Job
 from logreg_cli.reports.figures import colour, figure_file, label
+from logreg_cli.runtime.workspace import open_workspace
+from logreg_cli.table.names import Names
+from logreg_cli.table.rows import Rows
 
 _POINTS = 20_000
 _GRID = 300

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from logreg_cli.metrics.measures import Evaluation
-from logreg_cli.model import Model, Training
-from logreg_cli.model_file import output_names
+from logreg_cli.model.file import output_names
+from logreg_cli.model.model import Model, Training
 from logreg_cli.reports.figures import colour, figure_file, label
 from logreg_cli.reports.page import amount, figure
 from logreg_cli.reports.wording import describe_fit

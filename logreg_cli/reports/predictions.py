@@ -4,7 +4,7 @@ import io
 
 import polars as pl
 
-from logreg_cli.scoring import Predictions, Scorer
+from logreg_cli.model.scoring import Predictions, Scorer
 
 
 class PredictionWriter:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from logreg_cli.model import Model, Training
+from logreg_cli.model.model import Model, Training
 from logreg_cli.reports.evaluation import confusion_grid
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (

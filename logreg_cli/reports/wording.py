@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from logreg_cli.errors import count
-from logreg_cli.model import Model
+from logreg_cli.model.model import Model
 from logreg_cli.solvers import SOLVERS
 
 FACT_WIDTH = 66

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
+from logreg_cli.matrix.block import Floats
 from logreg_cli.objective import FirthObjective, Objective
 from logreg_cli.solvers.loop import Iterates, Run, minimise
 from logreg_cli.solvers.newton import newton, proximal_newton

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from logreg_cli.blocks import Block, Floats
+from logreg_cli.matrix.block import Block, Floats
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.loop import Iterates, Run
 

@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
+from logreg_cli.matrix.block import Floats
 from logreg_cli.objective import Objective, Point
-from logreg_cli.progress import track
+from logreg_cli.runtime.progress import track
 from logreg_cli.solvers import SOLVERS
 
 ROUGH_TOLERANCE = 1e-3  # what counts as converged for a solver that only runs its budget

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logreg_cli.blocks import Floats, Ints
+from logreg_cli.matrix.block import Floats, Ints
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
 from logreg_cli.solvers.linear import Cholesky

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from logreg_cli.blocks import Block, Floats, level_spans
+from logreg_cli.matrix.block import Block, Floats, level_spans
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.linear import Cholesky
 from logreg_cli.solvers.quasi_newton import Preconditioner

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from logreg_cli.blocks import Floats
+from logreg_cli.matrix.block import Floats
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
 from logreg_cli.solvers.loop import Iterates, Run

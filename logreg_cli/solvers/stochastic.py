@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from logreg_cli.blocks import Block, Floats
+from logreg_cli.matrix.block import Block, Floats
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.kernels import sgd_rows
 from logreg_cli.solvers.loop import Iterates, Run

@@ -1,1 +1,0 @@
-"""From a loaded table to a model that can be trusted."""

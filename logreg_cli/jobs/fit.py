@@ -1,0 +1,131 @@
+"""One fit at known penalties, refused unless it can be trusted."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logreg_cli.errors import FitError, UsageError, count, listing, quote
+from logreg_cli.inference.estimability import collinear_slots, finite_optimum, refuse_perfect_fit
+from logreg_cli.jobs.problem import Problem, start_weights
+from logreg_cli.matrix.block import Floats
+from logreg_cli.model.file import uncentred
+from logreg_cli.model.model import Snapshot
+from logreg_cli.objective import Objective, Point
+from logreg_cli.options.settings import Settings, flag
+from logreg_cli.solvers import SOLVERS, TUNING
+from logreg_cli.solvers.linear import Cholesky
+from logreg_cli.solvers.loop import Solution, minimise, plan_run
+
+
+@dataclass(frozen=True)
+class Fit:
+    problem: Problem
+    objective: Objective
+    solution: Solution
+    collinear: dict[int, list[int]]
+    information: Cholesky | None  # of the loss at a finite, unpenalised optimum
+
+    @property
+    def matrix(self) -> Floats:
+        """The weights in the solver's units."""
+        return self.objective.matrix(self.solution.point.w)
+
+
+def solver_settings(settings: Settings) -> list[Settings]:
+    """The settings of each solver that is named, without those that only the others honour."""
+    names = list(dict.fromkeys(name.strip() for name in settings.solver.split(",")))
+    for name in names:
+        if name not in SOLVERS and names != ["all"]:
+            raise UsageError(f"{quote(name)} is not a solver. Choose from {', '.join(SOLVERS)}.")
+    used = [name for name in TUNING if getattr(settings, name) != getattr(Settings, name)]
+    essential = [name for name in used if name in ("l1", "firth", "cluster")]
+    if names == ["all"]:
+        names = [name for name in SOLVERS if all(_honours(name, s) for s in essential)]
+    for setting in used:
+        unable = [name for name in names if not _honours(name, setting)]
+        if unable and (setting in essential or unable == names):
+            reason = ", as it visits one row after another" if setting == "cluster" else ""
+            able = [name for name in SOLVERS if _honours(name, setting)]
+            raise UsageError(
+                f"The solver {unable[0]} cannot honour {flag(setting)}{reason}. "
+                f"Leave that out, or choose from {listing(able)}."
+            )
+    ignored = {name: {s: None for s in used if not _honours(name, s)} for name in names}
+    return [replace(settings, solver=name, **ignored[name]) for name in names]  # type: ignore[arg-type]
+
+
+def _honours(solver: str, setting: str) -> bool:
+    return setting in SOLVERS[solver].honours.split()
+
+
+def fit(
+    problem: Problem,
+    settings: Settings,
+    start: Floats | None = None,
+    history: list[Snapshot] | None = None,
+) -> Fit:
+    """`settings` must have numbers for its penalties. `start` is a matrix in the solver's units.
+
+    The way to the solution is added to `history`, in the file's units.
+    """
+    objective = problem.objective.changed(l2=float(settings.ridge), l1=float(settings.l1))
+    exact = SOLVERS[settings.solver].exact
+    unbounded = exact and not (settings.penalised or objective.anchor)
+    collinear = {}
+    if unbounded:
+        _check_size(objective)
+        collinear = collinear_slots(objective, [term.slot for term in problem.schema.terms])
+        free = objective.free.copy()
+        free[:, list(collinear)] = False
+        objective = objective.changed(free=free)
+    may_separate = unbounded and not settings.firth
+
+    recording, passes = history is not None, itertools.count()
+
+    def record(moment: float, w: Floats, mean_loss: float | None = None) -> None:
+        if history is not None:
+            weights = uncentred(problem.schema, problem.file_weights(objective.matrix(w)))
+            history.append(Snapshot(moment, weights, mean_loss))
+
+    def watch(point: Point) -> None:
+        record(next(passes), point.w, point.loss / objective.design.total_weight)
+        if may_separate:
+            refuse_perfect_fit(objective, problem.schema, point)
+
+    run = replace(
+        plan_run(objective, settings.solver, settings.iters, settings.tol),
+        step=settings.step,
+        shuffle=settings.shuffle is not False,
+        average=settings.average is not False,
+        seed=settings.seed,
+        trace=record if recording else None,
+    )
+    first = start_weights(objective, settings) if start is None else start[objective.free]
+    solution = minimise(objective, first, run, watch if recording or may_separate else None)
+    if not (np.isfinite(solution.point.value) and np.abs(solution.point.w).max() < 1e100):
+        raise FitError(
+            f"The solver {settings.solver} diverged. Use a smaller --step or leave it out, "
+            "and keep --scale on."
+        )
+
+    information = None
+    if may_separate and (solution.converged or settings.iters is None):
+        point, information = finite_optimum(objective, problem.schema, solution.point)
+        solution = replace(solution, point=point)
+    if exact and not solution.converged:
+        raise FitError(
+            f"The solver {settings.solver} did not converge in "
+            f"{count(solution.iterations, 'iteration')}. Raise --iters or --tol, add a penalty "
+            "(--l2), or use --solver auto."
+        )
+    if unbounded and settings.firth:
+        information = Cholesky(objective.hessian(solution.point.w))
+    return Fit(problem, objective, solution, collinear, information)
+
+
+def _check_size(objective: Objective) -> None:
+    wide = objective.free.shape[1] >= objective.design.rows
+    cause = "With more terms than rows, the classes are separated at will. " * wide
+    remedy = f"{cause}Add a penalty (--l2 1), or use fewer columns."
+    objective.check_hessian_size(objective.size, "A fit with no penalty", remedy)

@@ -1,0 +1,1 @@
+"""The design matrix, a block of rows at a time."""

@@ -1,0 +1,1 @@
+"""A fitted model, how it scores rows, and its file."""

@@ -1,0 +1,1 @@
+"""Settings: their declarations, their converters, and the layers that they come in."""

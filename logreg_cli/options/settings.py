@@ -1,0 +1,219 @@
+"""Every setting, declared once. Each is a flag, a YAML key and a keyword of the Python API."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from logreg_cli import limits
+from logreg_cli.errors import UsageError, quote, suggestion
+from logreg_cli.options import converters
+from logreg_cli.runtime.memory import Memory
+
+LAYOUT, COLUMNS, PREPARATION, OBJECTIVE = "Layout", "Columns", "Preparation", "Objective"
+SOLVER, VALIDATION, RESOURCES = "Solver", "Validation", "Resources"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    topic: str
+    convert: converters.Converter
+    metavar: str
+    help: str
+    many: bool
+
+
+def _setting(
+    topic: str, convert: converters.Converter, metavar: str, help: str, default: Any = None
+) -> Any:
+    declaration = Declaration(topic, convert, metavar, help, many=default == ())
+    return field(default=default, metadata={"declaration": declaration})
+
+
+def _switch(topic: str, help: str, default: bool | None = None) -> Any:
+    return _setting(topic, converters.boolean, "", help, default)
+
+
+def _choice(topic: str, words: str, help: str) -> Any:
+    return _setting(topic, converters.choice(*words.split("|")), words, help)
+
+
+def _list(topic: str, metavar: str, help: str) -> Any:
+    return _setting(topic, str, metavar, help, ())
+
+
+_penalty = converters.number(0, limits.MAGNITUDE, "auto")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None stands for a default that depends on the data or on other settings."""
+
+    delimiter: str | None = _setting(
+        LAYOUT,
+        converters.delimiter,
+        "CHAR",
+        "tab, comma, semicolon, space, pipe. Default: detected.",
+    )
+    header: bool | None = _switch(LAYOUT, "Whether a row names the columns. Default: detected.")
+    skip_rows: int | None = _setting(
+        LAYOUT, converters.integer(0), "N", "Lines above the table. Default: detected."
+    )
+    encoding: str | None = _setting(
+        LAYOUT, converters.encoding, "NAME", "The text encoding. Default: utf-8."
+    )
+    sheet: str | None = _setting(
+        LAYOUT, str, "NAME", "Of a workbook. Default: the only one that holds a table."
+    )
+    decimal_comma: bool | None = _switch(LAYOUT, "Read 1,5 as 1.5. Default: detected.")
+    na: tuple[str, ...] = _list(LAYOUT, "TOKEN", "More ways that a missing feature is written.")
+    names: tuple[str, ...] = _list(LAYOUT, "NAMES", "Column names for a file with no header.")
+
+    target: str | None = _setting(COLUMNS, str, "COL", "The label. Default: the last column.")
+    positive: str | None = _setting(
+        COLUMNS, str, "CLASS", "The positive one of two classes. Default: the later."
+    )
+    label_na: str | None = _choice(COLUMNS, "missing|class", "What the label NA means.")
+    features: tuple[str, ...] = _list(COLUMNS, "COLS", "Use only these columns.")
+    ignore: tuple[str, ...] = _list(COLUMNS, "COLS", "Leave these columns out.")
+    id: tuple[str, ...] = _list(COLUMNS, "COLS", "Copy these columns into predictions.")
+    categorical: tuple[str, ...] = _list(COLUMNS, "COLS", "Take these as categories, as typed.")
+    weight: str | None = _setting(COLUMNS, str, "COL", "How many times each row counts.")
+
+    scale: bool = _switch(PREPARATION, "Standardise number columns. Default: on.", True)
+    intercept: bool = _switch(PREPARATION, "Fit an intercept. Default: on.", True)
+    impute: str | None = _choice(
+        PREPARATION, "mean|constant|drop|similar|model", "How to fill numbers. Default: mean."
+    )
+    fill: float | None = _setting(
+        PREPARATION, converters.number(), "X", "The constant to fill with. Default: 0."
+    )
+    missing_indicator: bool = _switch(PREPARATION, "Add a term for 'was missing'.", False)
+
+    l2: float | str | None = _setting(
+        OBJECTIVE, _penalty, "X|auto", "Ridge penalty. Default: 1, or 0 with --l1 or --firth."
+    )
+    l1: float | str = _setting(OBJECTIVE, _penalty, "X|auto", "Lasso penalty. Default: 0.", 0.0)
+    firth: bool = _switch(OBJECTIVE, "Firth's correction, for separated two-class data.", False)
+    class_weight: str | dict[str, float] | None = _setting(
+        OBJECTIVE, converters.class_weight, "balanced|a=1,b=4", "How much each class counts."
+    )
+    threshold: float | str | None = _setting(
+        OBJECTIVE,
+        converters.number(0, 1, "f1", "balanced"),
+        "T|f1|balanced",
+        "A row is positive above this probability. Default: 0.5.",
+    )
+
+    solver: str = _setting(SOLVER, str.lower, "NAME", "Default: auto.", "auto")
+    iters: int | None = _setting(SOLVER, converters.integer(1), "N", "Most passes or iterations.")
+    step: float | None = _setting(
+        SOLVER, converters.positive, "X", "Step size. Default: a safe one."
+    )
+    tol: float | None = _setting(SOLVER, converters.number(0), "X", "Convergence tolerance.")
+    init: str | None = _choice(SOLVER, "zeros|ones|random", "Starting weights. Default: zeros.")
+    shuffle: bool | None = _switch(SOLVER, "Visit rows in random order. Default: on.")
+    average: bool | None = _switch(SOLVER, "Average the later SGD iterates. Default: on.")
+    seed: int = _setting(
+        SOLVER, converters.integer(0, 2**53), "N", "Seeds all chance. Default: 0.", 0
+    )
+
+    test: str | None = _setting(VALIDATION, str, "FILE", "Score the model on this table.")
+    holdout: float | None = _setting(
+        VALIDATION,
+        converters.share,
+        "SHARE",
+        "Score the model on this share of the rows, kept aside.",
+    )
+    folds: int | None = _setting(
+        VALIDATION, converters.integer(2, 10_000), "K", "Stratified folds in each run. Default: 5."
+    )
+    runs: int = _setting(VALIDATION, converters.integer(1, 10_000), "N", "Default: 10.", 10)
+    group: str | None = _setting(
+        VALIDATION, str, "COL", "Keep rows that share this value in one fold."
+    )
+
+    threads: int | None = _setting(
+        RESOURCES, converters.integer(1, 1024), "N", "Default: every available core."
+    )
+    memory: int | None = _setting(
+        RESOURCES, converters.memory, "SIZE", "Bound on the process. Default: what is available."
+    )
+    cluster: str | None = _setting(
+        RESOURCES, str, "ADDRESS", "A Dask scheduler (tcp://host:port), or local."
+    )
+
+    def __post_init__(self) -> None:
+        conflicts = [
+            (self.test is not None and self.holdout, "--test and --holdout"),
+            (self.test is not None and self.folds, "--test and --folds"),
+            (self.firth and (self.l1 or self.l2), "--firth and a penalty (--l1, --l2)"),
+            (self.l1 == self.l2 == "auto", "--l1 auto and --l2 auto"),
+            (self.fill is not None and self.imputation != "constant", "--fill and this --impute"),
+        ]
+        for found, pair in conflicts:
+            if found:
+                raise UsageError(f"{pair} cannot be used together. Choose one.")
+
+    @property
+    def ridge(self) -> float | str:
+        """`l2`, with its default worked out."""
+        if self.l2 is not None:
+            return self.l2
+        return 0.0 if self.l1 or self.firth else 1.0
+
+    @property
+    def penalised(self) -> bool:
+        return bool(self.ridge or self.l1)
+
+    @property
+    def budget(self) -> Memory:
+        return Memory(self.memory)
+
+    @property
+    def imputation(self) -> str:
+        return self.impute or ("mean" if self.fill is None else "constant")
+
+
+DECLARATIONS: dict[str, Declaration] = {
+    setting.name: setting.metadata["declaration"] for setting in fields(Settings)
+}
+
+
+def in_topics(*topics: str) -> list[str]:
+    return [name for name, declared in DECLARATIONS.items() if declared.topic in topics]
+
+
+_READING = {*in_topics(LAYOUT, RESOURCES), "threshold"}
+COMMAND_SETTINGS = {
+    "train": DECLARATIONS.keys() - {"folds", "runs"},
+    "multitest": set(DECLARATIONS),
+    "predict": (_READING | {"id"}) - {"cluster"},
+    "evaluate": _READING | {"weight"},
+    "plot-boundary": _READING - {"cluster", "threshold"},
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def convert(name: str, value: Any, where: str | None = None) -> Any:
+    """A setting's value from text, a list, a mapping or a Python value."""
+    if name not in DECLARATIONS:
+        hint = suggestion(name, list(DECLARATIONS))
+        raise UsageError(f"{where + ': ' if where else ''}{quote(name)} is not a setting.{hint}")
+    declared = DECLARATIONS[name]
+    if declared.many:
+        return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+    if name == "test" and not isinstance(value, str | os.PathLike) and not where:
+        return value  # from Python, a table in memory
+    if name == "class_weight" and isinstance(value, Mapping):
+        value = ",".join(f"{label}={weight}" for label, weight in value.items())
+    try:
+        if isinstance(value, list | tuple | Mapping):
+            raise ValueError("a single value")
+        return declared.convert(str(value))
+    except ValueError as expected:
+        subject = f"{where}: {name}" if where else flag(name)
+        raise UsageError(f"{subject} is {quote(value)}, but must be {expected}.") from None

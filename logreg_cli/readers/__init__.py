@@ -1,0 +1,1 @@
+"""From files and frames to cells: delimited text, Parquet, workbooks and tables in memory."""

@@ -1,0 +1,130 @@
+"""Parsing a large piece of text with polars, where that is sure to read it as `records` would."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from logreg_cli.readers.layout import Layout
+from logreg_cli.readers.piece import Cells, Plan, Text
+from logreg_cli.readers.records import unquote
+from logreg_cli.readers.series import float_attempts, frame_cells
+
+_NEWLINE, _QUOTE = ord("\n"), ord('"')
+
+
+def read_bulk(
+    data: bytes, layout: Layout, positions: Mapping[str, int], plan: Plan
+) -> Cells | None:
+    """The cells, or None if some line needs a closer look."""
+    data = _tidy(data, layout.delimiter)
+    raw = np.frombuffer(data, np.uint8)
+    has_quotes = b'"' in data
+    quoted = has_quotes and _quotes_wrap_fields(raw, layout.delimiter)
+    if has_quotes and layout.delimiter != "\t" and (not quoted or layout.delimiter == " "):
+        return None
+    if layout.width == 1 and b'""' in data:
+        return None
+
+    first = data[: data.find(b"\n")].rstrip(b"\r")
+    separator = layout.delimiter.encode()
+    trailing = not has_quotes and first.endswith(separator)
+    width = layout.width + (trailing and first.count(separator) == layout.width)
+    columns = {name: str(position) for name, position in positions.items()}
+    frames = (
+        _parse(data, layout, width, {columns[name] for name in floats}, by_comma, quoted)
+        for floats, by_comma in float_attempts(plan, data, layout.decimal_comma)
+    )
+    frame = next((frame for frame in frames if frame is not None), None)
+    if frame is None:
+        return None
+    if width > layout.width and frame.to_series(-1).null_count() < len(frame):
+        return None
+
+    lines, total = None, len(frame)
+    last = frame.to_series(layout.width - 1)
+    # polars pads a short or blank line with nulls, and unpacks whatever starts like zlib data.
+    doubtful = last.has_nulls() or (last.dtype == pl.String and str(last.min())[:1] <= " ")
+    if doubtful or ((quoted or data[:1] == b"x") and total != np.count_nonzero(raw == _NEWLINE)):
+        if (found := _filled_rows(frame, raw, layout, quoted)) is None:
+            return None
+        filled, lines = found
+        frame = frame if len(filled) == total else frame[filled]
+    read = frame_cells(frame, columns, plan, layout.decimal_comma)
+    if lines is not None:
+        read.lines, read.blank_rows = lines, total - len(lines)
+    if has_quotes and not quoted:
+        read.texts = {name: _unquoted(text) for name, text in read.texts.items()}
+        read.leftovers = {i: (rows, _unquoted(t)) for i, (rows, t) in read.leftovers.items()}
+        read.ids = {name: list(map(unquote, values)) for name, values in read.ids.items()}
+    return read
+
+
+def _tidy(data: bytes, delimiter: str) -> bytes:
+    """One kind of line end, also after the last line, and one space for each run of them."""
+    if b"\r" in data:
+        raw = np.frombuffer(data, np.uint8)
+        returns = np.flatnonzero(raw[:-1] == ord("\r"))
+        if b'"' in data or (raw[returns + 1] != _NEWLINE).any():  # polars keeps \r inside quotes
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if delimiter == " ":
+        raw = np.frombuffer(data.replace(b"\t", b" ").replace(b"\r", b""), np.uint8)
+        before = np.roll(raw, 1)
+        raw = raw[(raw != 32) | ((before != 32) & (before != _NEWLINE))]
+        data = raw.tobytes().replace(b" \n", b"\n")
+    return data
+
+
+def _quotes_wrap_fields(raw: np.ndarray, delimiter: str) -> bool:
+    quotes = np.flatnonzero(raw == _QUOTE)
+    edge = np.zeros(256, bool)
+    edge[list(f'{delimiter}"\r\n'.encode())] = True
+    opening, closing = quotes[::2], quotes[1::2]
+    return len(quotes) % 2 == 0 and bool(
+        edge[raw[opening - 1]].all() & edge[raw[closing + 1]].all()
+    )
+
+
+def _parse(
+    data: bytes, layout: Layout, width: int, floats: set[str], by_comma: bool, quoted: bool
+) -> pl.DataFrame | None:
+    number, text = pl.Float64(), pl.String()
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            schema={name: number if name in floats else text for name in map(str, range(width))},
+            separator=layout.delimiter,
+            quote_char='"' if quoted else None,
+            decimal_comma=by_comma,
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
+def _filled_rows(
+    frame: pl.DataFrame, raw: np.ndarray, layout: Layout, quoted: bool
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The rows that are not blank and their first lines, or None if the lines are in doubt."""
+    separators, breaks = (np.flatnonzero(raw == b) for b in (ord(layout.delimiter), _NEWLINE))
+    looks_whole = np.diff(np.searchsorted(separators, breaks), prepend=0) >= layout.width - 1
+    last_lines = np.arange(len(breaks))
+    if quoted:
+        quotes = np.flatnonzero(raw == _QUOTE)
+        separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
+        last_lines = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+    first_lines = np.r_[0, last_lines[:-1] + 1]
+    stray_quotes = (first_lines < last_lines) & looks_whole[first_lines] & looks_whole[last_lines]
+    if len(last_lines) != len(frame) or stray_quotes.any():
+        return None
+    fields = 1 + np.diff(np.searchsorted(separators, breaks[last_lines]), prepend=0)
+    empty = [pl.col(pl.Float64).is_null(), pl.col(pl.String).fill_null("").str.strip_chars() == ""]
+    filled = np.flatnonzero(~frame.select(pl.all_horizontal(empty)).to_series().to_numpy())
+    return None if (fields[filled] < layout.width).any() else (filled, first_lines[filled])
+
+
+def _unquoted(text: Text) -> Text:
+    merged = Text.of(map(unquote, text.values))
+    return Text(merged.codes[text.codes], merged.values)

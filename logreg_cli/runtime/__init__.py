@@ -1,0 +1,1 @@
+"""Where blocks live (memory, disk or a cluster), and how results reach the disk."""

@@ -1,0 +1,236 @@
+"""Blocks on a Dask cluster. Each worker parses and keeps its own run of a table's pieces."""
+
+import asyncio
+import logging
+import pickle
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial, reduce
+from importlib import metadata
+from itertools import pairwise
+from typing import Any
+from uuid import uuid4
+
+from logreg_cli.errors import DataError, LogregError, UsageError
+from logreg_cli.runtime.dataset import Dataset, R, Step, T, apply, merge
+
+try:
+    import dask.config
+    import distributed
+except ImportError:
+    raise UsageError(
+        '--cluster needs the cluster extra. In the project\'s folder, run: pip install ".[cluster]"'
+    ) from None
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 30
+ANSWER_SECONDS = 60
+CHECK_SECONDS = 2
+_FETCHED_AT_ONCE = 16
+_TRIAL_BLOCKS = 16
+_SHARED_PACKAGES = ("logreg-cli", "numpy", "polars")
+
+
+@contextmanager
+def connect(address: str, cores: int) -> Iterator["Cluster"]:
+    with ExitStack() as stack:
+        logger = logging.getLogger("distributed")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        try:
+            scheduler = stack.enter_context(_local(cores)) if address == "local" else address
+            client = _Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise DataError(
+                f"Cannot reach a Dask scheduler at {address}: {_reason(error)}. "
+                "Check the address (tcp://host:port) and that `dask scheduler` runs there."
+            ) from None
+        stack.callback(client.leave)
+        yield Cluster(client, address)
+
+
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask would wait for ever on a port that accepts a connection and says nothing."""
+        try:
+            super().start(callback_timeout=2 * CONNECT_SECONDS, **options)
+        except OSError:
+            self.leave()  # or the garbage collector would, in whatever thread it runs
+            raise
+
+    def leave(self) -> None:
+        with suppress(OSError):
+            self.close(timeout=CONNECT_SECONDS)
+
+
+@contextmanager
+def _local(cores: int) -> Iterator[distributed.LocalCluster]:
+    with (
+        tempfile.TemporaryDirectory(prefix="logreg-") as private,  # workers may spill rows there
+        dask.config.set({"temporary-directory": private}),
+        distributed.LocalCluster(
+            n_workers=cores,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Dask serves health pages even with no dashboard, by default on every interface.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            # Ctrl-C reaches the workers too, but it is for this process to stop them.
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _reason(error: Exception) -> str:
+    return (str(error) or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client, address: str) -> None:
+        self._client, self._address = client, address
+        with self._faults():
+            self._threads = self._await_workers()
+            self._check_versions()
+
+    def dataset(self, items: Sequence[T], columns: int) -> Dataset[T]:
+        count = min(len(items), self._threads)
+        edges = [len(items) * part // count for part in range(count + 1)]
+        parts = [_sealed(items[start:stop]) for start, stop in pairwise(edges)]
+        return ClusterDataset(self, parts, len(items))
+
+    def submit(self, task: Callable[..., Any], parts: list[Any], *steps: Step) -> list[Any]:
+        # Each round is a group of its own: Dask places a large group's tasks without regard to
+        # their input, which would send the rows after them.
+        group = f"logreg-{uuid4().hex}"
+        keys = [(group, position) for position in range(len(parts))]
+        with self._faults():
+            return self._client.map(task, parts, key=keys, steps=_sealed(steps))
+
+    def results(self, futures: list[Any]) -> Iterator[Any]:
+        """The parts' contents in order. Fetching several at once saves round trips."""
+        with self._faults():
+            loop = self._client.loop.asyncio_loop  # type: ignore[union-attr]
+            for start in range(0, len(futures), _FETCHED_AT_ONCE):
+                batch = futures[start : start + _FETCHED_AT_ONCE]
+                for fetch in [asyncio.run_coroutine_threadsafe(_fetch(f), loop) for f in batch]:
+                    # Dask redoes a dead worker's tasks, but would wait for ever if none were left.
+                    while not wait([fetch], CHECK_SECONDS).done:
+                        self._await_workers()
+                    yield from fetch.result().blocks
+
+    def _await_workers(self) -> int:
+        deadline = time.monotonic() + NO_WORKER_SECONDS
+        client = self._client
+        while not (threads := client.nthreads(callback_timeout=ANSWER_SECONDS)):
+            if time.monotonic() > deadline:
+                raise DataError(
+                    f"The scheduler at {self._address} has had no workers for {NO_WORKER_SECONDS} "
+                    f"seconds. Start some with `dask worker {self._address}`."
+                )
+            time.sleep(0.2)
+        return sum(threads.values())
+
+    def _check_versions(self) -> None:
+        for package in _SHARED_PACKAGES:
+            ours = metadata.version(package)
+            found = self._client.run(
+                metadata.version, package, on_error="return", callback_timeout=ANSWER_SECONDS
+            )
+            for worker, theirs in found.items():
+                if theirs != ours and not isinstance(theirs, OSError):
+                    has = f"{package} {theirs}" if isinstance(theirs, str) else f"no {package}"
+                    raise DataError(
+                        f"The worker at {worker} has {has}, but this machine has {ours}. "
+                        "Install the same version everywhere."
+                    )
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except LogregError:
+            raise
+        except Exception as error:
+            raise DataError(
+                f"The cluster at {self._address} failed: {_reason(error)}. "
+                "See the logs of its scheduler and workers."
+            ) from None
+
+
+async def _fetch(future: Any) -> Any:
+    return await future
+
+
+def _sealed(values: Sequence[Any]) -> bytes:
+    """The scheduler unpickles what it passes on, and must not try to open the workers' files."""
+    return pickle.dumps(values, protocol=5)
+
+
+class _Part:
+    """A worker's blocks. Dask needs their true size to leave them where they are."""
+
+    def __init__(self, blocks: list[Any]) -> None:
+        self.blocks = blocks
+
+    def __sizeof__(self) -> int:
+        return sum(block.__sizeof__() for block in self.blocks)
+
+
+class ClusterDataset(Dataset[T]):
+    def __init__(
+        self, cluster: Cluster, parts: list[Any], blocks: int, steps: tuple[Step, ...] = ()
+    ) -> None:
+        self._cluster, self._parts, self._blocks, self._steps = cluster, parts, blocks, steps
+
+    def __len__(self) -> int:
+        return self._blocks
+
+    def view(self, step: Callable[[T], R]) -> Dataset[R]:
+        return ClusterDataset(self._cluster, self._parts, self._blocks, (*self._steps, step))
+
+    def map(self, function: Callable[[T], R]) -> Iterator[R]:
+        futures = self._cluster.submit(_map_part, self._parts, *self._steps, function)
+        return self._cluster.results(futures)
+
+    def sum(self, function: Callable[[T], R]) -> R:
+        futures = self._cluster.submit(_sum_part, self._parts, *self._steps, function)
+        return reduce(merge, self._cluster.results(futures))
+
+    def keep(
+        self,
+        summarise: Callable[[T], R] | None = None,
+        receive: Callable[[R], None] | None = None,
+        consume: bool = False,
+    ) -> Dataset[T]:
+        parts = self._cluster.submit(_map_part, self._parts, *self._steps)
+        kept: Dataset[T] = ClusterDataset(self._cluster, parts, self._blocks)
+        if consume:
+            self._parts.clear()  # the scheduler still knows how to make them again
+        if summarise and receive:
+            # A few blocks go first: their summary may end the work before, say, a column of
+            # identifiers is sent here whole.
+            submit, results = self._cluster.submit, self._cluster.results
+            receive(*results(submit(partial(_sum_part, stop=_TRIAL_BLOCKS), parts[:1], summarise)))
+            rest = submit(partial(_sum_part, start=_TRIAL_BLOCKS), parts[:1], summarise)
+            for summary in results(rest + submit(_sum_part, parts[1:], summarise)):
+                receive(summary)
+        return kept
+
+
+def _blocks(part: _Part | bytes) -> list[Any]:
+    return pickle.loads(part) if isinstance(part, bytes) else part.blocks
+
+
+def _map_part(part: _Part | bytes, steps: bytes) -> _Part:
+    return _Part(list(map(partial(apply, pickle.loads(steps)), _blocks(part))))
+
+
+def _sum_part(part: _Part | bytes, steps: bytes, start: int = 0, stop: int | None = None) -> _Part:
+    blocks = _blocks(part)[start:stop]
+    results = map(partial(apply, pickle.loads(steps)), blocks)
+    return _Part([reduce(merge, results)] if blocks else [])
