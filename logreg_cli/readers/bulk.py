@@ -1,5 +1,6 @@
 """Parsing a large piece of text with polars, where that is sure to read it as `records` would."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,10 +8,11 @@ import polars as pl
 
 from logreg_cli.readers.layout import Layout
 from logreg_cli.readers.piece import Cells, Plan, Text
-from logreg_cli.readers.records import unquote
+from logreg_cli.readers.records import are_separate_rows, unquote
 from logreg_cli.readers.series import float_attempts, frame_cells
 
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
+_OPEN_FIELD = re.compile(rb'"(?<![^\t\n]")(?:[^"\t\n]|"")*+[\t\n]')
 
 
 def read_bulk(
@@ -18,35 +20,18 @@ def read_bulk(
 ) -> Cells | None:
     """The cells, or None if some line needs a closer look."""
     data = _tidy(data, layout.delimiter)
-    raw = np.frombuffer(data, np.uint8)
     has_quotes = b'"' in data
-    quoted = has_quotes and _quotes_wrap_fields(raw, layout.delimiter)
-    if has_quotes and layout.delimiter != "\t" and (not quoted or layout.delimiter == " "):
+    quoted = has_quotes and _quotes_wrap_fields(np.frombuffer(data, np.uint8), layout.delimiter)
+    if has_quotes and not _can_read_quotes(data, layout, quoted):
         return None
-    if layout.width == 1 and b'""' in data:
-        return None
-
-    first = data[: data.find(b"\n")].rstrip(b"\r")
-    separator = layout.delimiter.encode()
-    trailing = not has_quotes and first.endswith(separator)
-    width = layout.width + (trailing and first.count(separator) == layout.width)
     columns = {name: str(position) for name, position in positions.items()}
-    frames = (
-        _parse(data, layout, width, {columns[name] for name in floats}, by_comma, quoted)
-        for floats, by_comma in float_attempts(plan, data, layout.decimal_comma)
-    )
-    frame = next((frame for frame in frames if frame is not None), None)
+    frame = _typed_frame(data, layout, columns, plan, quoted)
     if frame is None:
-        return None
-    if width > layout.width and frame.to_series(-1).null_count() < len(frame):
         return None
 
     lines, total = None, len(frame)
-    last = frame.to_series(layout.width - 1)
-    # polars pads a short or blank line with nulls, and unpacks whatever starts like zlib data.
-    doubtful = last.has_nulls() or (last.dtype == pl.String and str(last.min())[:1] <= " ")
-    if doubtful or ((quoted or data[:1] == b"x") and total != np.count_nonzero(raw == _NEWLINE)):
-        if (found := _filled_rows(frame, raw, layout, quoted)) is None:
+    if not _one_row_a_line(frame, data, layout, quoted):
+        if (found := _filled_rows(frame, data, layout, quoted)) is None:
             return None
         filled, lines = found
         frame = frame if len(filled) == total else frame[filled]
@@ -54,10 +39,44 @@ def read_bulk(
     if lines is not None:
         read.lines, read.blank_rows = lines, total - len(lines)
     if has_quotes and not quoted:
-        read.texts = {name: _unquoted(text) for name, text in read.texts.items()}
-        read.leftovers = {i: (rows, _unquoted(t)) for i, (rows, t) in read.leftovers.items()}
-        read.ids = {name: list(map(unquote, values)) for name, values in read.ids.items()}
+        _unquote_cells(read)
     return read
+
+
+def _can_read_quotes(data: bytes, layout: Layout, quoted: bool) -> bool:
+    if layout.width == 1 and (not quoted or b'""' in data):
+        return False
+    if b"\\" in data and b'\\"' in data:  # one byte is found fastest
+        return False
+    if quoted:
+        return layout.delimiter != " "
+    # Between tabs, stray quotes are plain characters, unless one of them may open a field.
+    return layout.delimiter == "\t" and not _OPEN_FIELD.search(data)
+
+
+def _typed_frame(
+    data: bytes, layout: Layout, columns: Mapping[str, str], plan: Plan, quoted: bool
+) -> pl.DataFrame | None:
+    first = data[: data.find(b"\n")].rstrip(b"\r")
+    separator = layout.delimiter.encode()
+    trailing = first.endswith(separator) and b'"' not in data
+    width = layout.width + (trailing and first.count(separator) == layout.width)
+    for floats, by_comma in float_attempts(plan, data, layout.decimal_comma):
+        frame = _parse(data, layout, width, {columns[name] for name in floats}, by_comma, quoted)
+        if frame is not None:
+            overflows = width > layout.width and frame.to_series(-1).null_count() < len(frame)
+            return None if overflows else frame
+    return None
+
+
+def _one_row_a_line(frame: pl.DataFrame, data: bytes, layout: Layout, quoted: bool) -> bool:
+    """polars pads a short or blank line with nulls, and unpacks whatever starts like zlib data."""
+    last = frame.to_series(layout.width - 1)
+    if last.has_nulls() or (last.dtype == pl.String and str(last.min())[:1] <= " "):
+        return False
+    if quoted or data[:1] == b"x":
+        return len(frame) == np.count_nonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
+    return True
 
 
 def _tidy(data: bytes, delimiter: str) -> bytes:
@@ -105,9 +124,10 @@ def _parse(
 
 
 def _filled_rows(
-    frame: pl.DataFrame, raw: np.ndarray, layout: Layout, quoted: bool
+    frame: pl.DataFrame, data: bytes, layout: Layout, quoted: bool
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The rows that are not blank and their first lines, or None if the lines are in doubt."""
+    raw = np.frombuffer(data, np.uint8)
     separators, breaks = (np.flatnonzero(raw == b) for b in (ord(layout.delimiter), _NEWLINE))
     looks_whole = np.diff(np.searchsorted(separators, breaks), prepend=0) >= layout.width - 1
     last_lines = np.arange(len(breaks))
@@ -116,13 +136,26 @@ def _filled_rows(
         separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
         last_lines = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
     first_lines = np.r_[0, last_lines[:-1] + 1]
-    stray_quotes = (first_lines < last_lines) & looks_whole[first_lines] & looks_whole[last_lines]
-    if len(last_lines) != len(frame) or stray_quotes.any():
+    if len(last_lines) != len(frame):
         return None
+    suspects = (first_lines < last_lines) & looks_whole[first_lines] & looks_whole[last_lines]
+    starts = np.r_[0, breaks + 1]
+    for start, stop in zip(
+        starts[first_lines[suspects]], breaks[last_lines[suspects]], strict=True
+    ):
+        lines = data[start:stop].decode(errors="replace").split("\n")
+        if are_separate_rows(lines, layout.delimiter, layout.width):
+            return None
     fields = 1 + np.diff(np.searchsorted(separators, breaks[last_lines]), prepend=0)
     empty = [pl.col(pl.Float64).is_null(), pl.col(pl.String).fill_null("").str.strip_chars() == ""]
     filled = np.flatnonzero(~frame.select(pl.all_horizontal(empty)).to_series().to_numpy())
     return None if (fields[filled] < layout.width).any() else (filled, first_lines[filled])
+
+
+def _unquote_cells(read: Cells) -> None:
+    read.texts = {name: _unquoted(text) for name, text in read.texts.items()}
+    read.leftovers = {i: (rows, _unquoted(text)) for i, (rows, text) in read.leftovers.items()}
+    read.ids = {name: list(map(unquote, values)) for name, values in read.ids.items()}
 
 
 def _unquoted(text: Text) -> Text:

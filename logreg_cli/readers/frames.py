@@ -1,4 +1,4 @@
-"""Typed tables as a source: Parquet files, data frames and arrays."""
+"""Typed tables as a source, and data frames and arrays as such tables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ import polars as pl
 from logreg_cli import limits
 from logreg_cli.errors import DataError, quote
 from logreg_cli.readers import cells
-from logreg_cli.readers.files import File
+from logreg_cli.readers.files import EmptyTable
 from logreg_cli.readers.piece import Cells, Plan
 from logreg_cli.readers.series import as_text, frame_cells
 
@@ -33,7 +33,7 @@ class FramePiece:
     length: int
 
     def read(self, plan: Plan) -> Cells:
-        frame = _slice(self.name, self.slicer, self.start, self.length)
+        frame = read_slice(self.name, self.slicer, self.start, self.length)
         own = frame.columns
         return frame_cells(frame, {name: own[i] for name, i in self.positions.items()}, plan)
 
@@ -44,23 +44,34 @@ class FramePiece:
 class FrameSource:
     is_text = decimal_comma = False
 
-    def __init__(self, name: str, slicer: Slicer, length: int, named: bool = True) -> None:
-        head = _slice(name, slicer, 0, 20)
-        if not length or not head.width:
-            raise DataError(f"{name} has no {'columns' if length else 'rows'}.")
+    def __init__(
+        self,
+        name: str,
+        slicer: Slicer,
+        length: int,
+        named: bool = True,
+        declared: Mapping[str, str] | None = None,
+    ) -> None:
+        """`declared` has the kinds of those columns whose polars type does not show them."""
+        head = read_slice(name, slicer, 0, 20)
+        if not length:
+            raise EmptyTable(f"{name} has no rows.")
+        if not head.width:
+            raise DataError(f"{name} has no columns.")
         if head.width > limits.COLUMNS:
             raise DataError(f"{name} has more columns than the limit of {limits.COLUMNS:,}.")
         self.name, self.width, self.length, self.slicer = name, head.width, length, slicer
         self.header = head.columns if named else None
         self.notes: list[str] = []
         self._head = head
+        self._declared = _category_columns(head) | dict(declared or {})
 
     def sample(self, position: int) -> Sequence[str]:
         column = self._head.to_series(position)
         return ["0"] if column.dtype.is_numeric() else as_text(column).drop_nulls().to_list()
 
     def declared_kind(self, position: int) -> str | None:
-        return None
+        return self._declared.get(self._head.to_series(position).name)
 
     def python_type(self, position: int) -> str:
         name = self._head.dtypes[position].to_python().__name__
@@ -70,14 +81,6 @@ class FrameSource:
         rows = max(_LEAST_ROWS, PIECE_CELLS // self.width // split)
         starts = range(0, self.length, rows)
         return [FramePiece(self.name, self.slicer, positions, start, rows) for start in starts]
-
-
-def parquet_source(file: File) -> FrameSource:
-    # An absolute path is never taken for a URL. A pipe can only be read through its copy.
-    content = file.path if file.in_place else file.read(0, file.size)
-    scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-    length = _slice(file.name, partial(_collect, scan.select(pl.len())), 0, 1).item()
-    return FrameSource(file.name, partial(_collect, scan), length)
 
 
 def memory_source(data: Any) -> FrameSource:
@@ -107,7 +110,34 @@ def table_source(
     except (*_FAILURES, TypeError, ValueError) as error:
         reason = str(error).splitlines()[0]
         raise DataError(f"Cannot use the data as a table: {reason}.") from None
-    return FrameSource(_IN_MEMORY, slicer, length, named)
+    return FrameSource(_IN_MEMORY, slicer, length, named, _category_columns(data))
+
+
+def _category_columns(data: Any) -> dict[str, str]:
+    if hasattr(data, "column_names"):  # an Arrow table
+        types = [(field.name, field.type) for field in data.schema]
+    elif isinstance(data, pl.DataFrame):
+        types = list(data.schema.items())
+    elif _has_columns(data):
+        types = [(name, _own_type(column)) for name, column in data.items()]
+    else:
+        types = []
+    return {str(name): "category" for name, dtype in types if _is_category(dtype)}
+
+
+def _own_type(column: Any) -> Any:
+    return getattr(column, "dtype", getattr(column, "type", None))
+
+
+def _is_category(dtype: Any) -> bool:
+    """By the names that pandas and Arrow give such a type, so that neither is imported."""
+    if isinstance(dtype, pl.DataType):
+        return isinstance(dtype, pl.Categorical | pl.Enum)
+    return str(dtype).startswith(("category", "dictionary<"))
+
+
+def _has_columns(data: Any) -> bool:
+    return hasattr(data, "items") and getattr(data, "ndim", 2) == 2
 
 
 def _slicer(data: Any) -> tuple[Slicer, int, bool]:
@@ -119,7 +149,7 @@ def _slicer(data: Any) -> tuple[Slicer, int, bool]:
         return data.slice, len(data), True
     if hasattr(data, "toarray"):
         raise ValueError("it is a sparse matrix. Pass its toarray()")
-    if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
+    if _has_columns(data):
         columns = list(data.items())
         frame = pl.DataFrame([_series(str(name), column) for name, column in columns])
         return frame.slice, len(frame), any(isinstance(name, str | tuple) for name, _ in columns)
@@ -176,11 +206,7 @@ def _with_labels(
     return pl.DataFrame(columns)
 
 
-def _collect(scan: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
-    return scan.slice(start, length).collect()
-
-
-def _slice(name: str, slicer: Slicer, start: int, length: int) -> pl.DataFrame:
+def read_slice(name: str, slicer: Slicer, start: int, length: int) -> pl.DataFrame:
     try:
         return slicer(start, length)
     except (*_FAILURES, ValueError) as error:

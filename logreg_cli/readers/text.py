@@ -1,16 +1,25 @@
 """A delimited text file as a source."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
 from logreg_cli.readers.layout import Expected, Layout, detect_layout
+from logreg_cli.readers.margins import margin_name
 from logreg_cli.readers.piece import Cells, Plan
-from logreg_cli.readers.records import fits, is_blank, read_records, record_start, split_lines
+from logreg_cli.readers.records import (
+    ends_within_quotes,
+    fits,
+    is_blank,
+    read_records,
+    record_start,
+    split_lines,
+)
 
 PIECE_BYTES = 4 << 20
 BULK_BYTES = 1 << 18  # a smaller file is read before polars could be imported
@@ -27,16 +36,24 @@ class TextPiece:
     stop: int
 
     def read(self, plan: Plan) -> Cells:
-        data = _without_header(self.file.read(self.start, self.stop), self.layout.header_line)
+        data = self.layout.margins.read(self.file, self.start, self.stop)
+        for line in self.layout.header_lines:
+            data = _without_header(data, line, self.layout.delimiter)
+        read = self._parse(data, plan)
+        if self.layout.margins.ruled:  # the padding that aligns a column is no part of an id
+            read.ids = {name: [cell.strip() for cell in ids] for name, ids in read.ids.items()}
+        return read
+
+    def place(self, line: int) -> str:
+        return self.file.place(self.start, line)
+
+    def _parse(self, data: bytes, plan: Plan) -> Cells:
         if self.file.size > BULK_BYTES:
             from logreg_cli.readers.bulk import read_bulk
 
             if read := read_bulk(data, self.layout, self.positions, plan):
                 return read
         return self._read_by_line(data, plan)
-
-    def place(self, line: int) -> str:
-        return f"{self.file.name}, line {self.file.line_at(self.start) + line}"
 
     def _read_by_line(self, data: bytes, plan: Plan) -> Cells:
         layout = self.layout
@@ -59,6 +76,12 @@ class TextPiece:
         return field_cells(column, plan, lines, blank_rows, layout.decimal_comma)
 
     def _ragged(self, line: int, text: str, fields: int) -> DataError:
+        if margin := margin_name(text):
+            return DataError(
+                f"{self.place(line)}: {quote(text)} is {margin} in the midst of the rows. If "
+                "another table follows, give each its own file, or pass "
+                f"--skip-rows {self.file.number_at(self.start, line)} to read only what follows."
+            )
         delimiter = self.layout.delimiter
         name = _DELIMITER_NAMES.get(delimiter, quote(delimiter))
         remedy = (
@@ -73,29 +96,29 @@ class TextPiece:
         )
 
 
-def _without_header(data: bytes, header: bytes) -> bytes:
+def _without_header(data: bytes, header: bytes, delimiter: str) -> bytes:
     """Blank out the header where joined files repeat it. Every byte keeps its place."""
-    if not header or header[0] not in data or header not in data:  # one byte is found fastest
+    if header[0] not in data or header not in data:  # one byte is found fastest
         return data
-    line = rb"(?<![^\r\n])(?:\xef\xbb\xbf)?%b(?![^\r\n])" % re.escape(header)
-    return re.sub(line, lambda match: b" " * len(match[0]), data)
+
+    def blanked(match: re.Match[bytes]) -> bytes:
+        before = data[max(0, match.start() - limits.QUOTED_FIELD_BYTES) : match.start()]
+        return match[0] if ends_within_quotes(before, delimiter) else b" " * len(match[0])
+
+    return re.sub(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?%b(?![^\r\n])" % re.escape(header), blanked, data)
 
 
 class TextSource:
     is_text = True
 
-    def __init__(self, file: File, settings: Settings, expected: Expected) -> None:
-        self.file, self._memory = file, settings.budget
+    def __init__(
+        self, file: File, settings: Settings, expected: Expected, categories: Collection[int] = ()
+    ) -> None:
+        self.file, self._memory, self._categories = file, settings.budget, categories
         self.layout, self._head = detect_layout(file, settings, expected)
         self.name, self.header, self.width = file.name, self.layout.header, self.layout.width
         self.decimal_comma = self.layout.decimal_comma
-        self.notes = []
-        if skipped := self.layout.skipped_lines:
-            self.notes.append(f"Skipped {count(skipped, 'line')} above the table in {self.name}.")
-        if self.layout.row_names:
-            self.notes.append(
-                f"The header of {self.name} is one name short, so column 1 holds row names."
-            )
+        self.notes = list(self.layout.notes)
         if self.decimal_comma and settings.decimal_comma is None:
             self.notes.append(f"Read the commas in {self.name} as decimal marks.")
 
@@ -103,7 +126,7 @@ class TextSource:
         return [row[position] for row in self._head[:50]]
 
     def declared_kind(self, position: int) -> str | None:
-        return None
+        return "category" if position in self._categories else None
 
     def python_type(self, position: int) -> str:
         return "str"
@@ -112,9 +135,9 @@ class TextSource:
         size = max(1, PIECE_BYTES // split) * self._memory.piece_factor(
             min(8, 1 + self.width // _WIDE)
         )
-        pieces, start = [], self.layout.start
-        while start < self.file.size:
-            stop = record_start(self.file, min(start + size, self.file.size), self.layout.delimiter)
+        pieces, start, end = [], self.layout.start, self.layout.margins.stop
+        while start < end:
+            stop = min(end, record_start(self.file, min(start + size, end), self.layout.delimiter))
             pieces.append(TextPiece(self.file, self.layout, positions, start, stop))
             start = stop
         return pieces
