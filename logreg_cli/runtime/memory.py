@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,9 @@ _FREE_COLUMNS = 8_000  # those allowances cover this many, and each further one 
 _COLUMN_BYTES, _COLUMN_THREAD_BYTES = 3_000, 5_000
 _VAST_BLOCKS, _VAST_SCORES = 10_000, 1 << 18
 _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+_MAPPED_BYTES = 320_000_000  # address space that is not memory: libraries' code, stacks, buffers
+_BYTES_PER_ARENA = 2_000_000_000  # glibc reserves 64 MB for each, by default for every thread
+_M_ARENA_MAX = -8
 
 
 class Memory:
@@ -29,18 +33,20 @@ class Memory:
         """The budget for a table this wide, which is refused if one thread does not fit."""
         memory = Memory(self._given, columns)
         if memory._extra_columns and (least := memory._fixed + memory._per_thread) > self.total:
+            bound = "the ulimit" if self.total == _address_budget() else "--memory"
             raise DataError(
                 f"A table of {columns:,} columns needs {math.ceil(least / 1e6)}MB of memory, and "
-                f"the bound is {self.total // 10**6}MB. Raise --memory, or remove columns from it."
+                f"the bound is {self.total // 10**6}MB. Raise {bound}, or remove columns from it."
             )
         return memory
 
     @property
     def total(self) -> int:
-        return self._given or available()
+        total = self._given or available()
+        return min(total, _address_budget() or total)
 
     def threads(self, wanted: int) -> int:
-        if wanted <= 2 and not (self._given or self._extra_columns):
+        if wanted <= 2 and not (self._given or self._extra_columns or address_limit()):
             return wanted
         return min(wanted, max(1, (self.total - self._fixed) // self._per_thread))
 
@@ -88,3 +94,64 @@ def _container_limits(root: Path) -> Iterator[int]:
                 limit = root / "sys/fs/cgroup" / name.parent / folder / name.name
                 if os.access(limit, os.R_OK) and (text := limit.read_text().strip()).isdigit():
                     yield int(text)
+
+
+@cache
+def address_limit() -> int | None:
+    """The lower of `ulimit -v` and `ulimit -d`, in bytes. Only Linux enforces them."""
+    figures = (_own_figure("limits", label) for label in ("Max address space", "Max data size"))
+    return min(filter(None, figures), default=None)
+
+
+def near_address_limit() -> bool:
+    """Whether one more library might not have fitted."""
+    limit = address_limit()
+    return limit is not None and _status_bytes("VmPeak:") + _MAPPED_BYTES > limit
+
+
+def out_of_memory() -> DataError:
+    if limit := address_limit():
+        return DataError(
+            f"Out of memory under a ulimit of {limit // 10**6:,}MB, which counts libraries and "
+            "mapped files too. Raise or remove ulimit -v or -d, and set a bound with --memory."
+        )
+    return DataError("Out of memory. Set --memory lower, or use fewer columns.")
+
+
+@cache
+def spare_address_space() -> None:
+    """Under `ulimit -v`, keep allocators and threads from reserving what they will not use."""
+    if limit := address_limit():
+        import ctypes
+
+        with suppress(AttributeError):  # only glibc has arenas
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1 + limit // _BYTES_PER_ARENA)
+        # polars reads these when it is imported.
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,retain:false,background_thread:false")
+        os.environ.setdefault("POLARS_MAX_THREADS", str(Memory(limit).threads(cores())))
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
+
+
+@cache
+def _address_budget() -> int | None:
+    if limit := address_limit():
+        taken = max(_MAPPED_BYTES, _status_bytes("VmSize:"))  # a Python caller may hold much more
+        return max(_FIXED_BYTES, int(0.8 * (limit - taken)))
+    return None
+
+
+def _status_bytes(label: str) -> int:
+    return 1024 * (_own_figure("status", label) or 0)
+
+
+def _own_figure(file: str, label: str) -> int | None:
+    """The number after a label in one of Linux's files about this process."""
+    with suppress(OSError):
+        _, _, rest = Path("/proc/self", file).read_bytes().partition(label.encode())
+        if rest and (figure := rest.split()[0]).isdigit():
+            return int(figure)
+    return None
