@@ -6,7 +6,7 @@ from collections.abc import Sequence
 class LogregError(Exception):
     """A failure whose message names the cause and the remedy."""
 
-    exit_code = 1
+    exit_code = 5  # a failure of no known kind, as 1 means a failed gate
 
 
 class UsageError(LogregError):

@@ -1,93 +1,90 @@
 """The `logreg` command, and the one place where failures become exit codes.
 
 Commands import what they need when they run, so that --help and completion stay quick.
+No library is imported here, where its failure could not be caught.
 """
 
+import errno
 import gc
 import os
 import signal
 import sys
-from typing import NoReturn
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
 
-import click
-
-from logreg_cli import __version__
-from logreg_cli.cli import fitting, scoring, shipping
-from logreg_cli.cli.terminal import say
-from logreg_cli.errors import DataError, LogregError
-
-
-def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        from logreg_cli.solvers.kernels import COMPILED
-
-        loops = "compiled loops" if COMPILED else "pure Python loops, not compiled"
-        click.echo(f"logreg {__version__} ({loops})")
-        context.exit()
-
-
-@click.group(
-    commands=[
-        fitting.train,
-        scoring.predict,
-        scoring.evaluate,
-        fitting.multitest,
-        shipping.plot_boundary,
-        shipping.inspect,
-        shipping.export,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.option(
-    "--version", is_flag=True, expose_value=False, is_eager=True, callback=_print_version,
-    help="Show the version, and whether the per-row loops are compiled.",
-)  # fmt: skip
-def logreg() -> None:
-    """Train, test and ship logistic regression on tables.
-
-    \b
-    Examples:
-      logreg multitest horseColic
-      logreg train export.tsv --target churned
-      logreg predict export.model.json new.tsv
-    """
+from logreg_cli.cli.terminal import ReaderLeft, guard_streams, reader_may_leave, say
+from logreg_cli.errors import LogregError
+from logreg_cli.runtime import memory
 
 
 def main() -> NoReturn:
     # Blocks run side by side, so BLAS's own threads would only cost time to start.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
-    # Freeing one large buffer teaches glibc to reuse such memory, and not to fault it in anew.
-    bytes(24 << 20)
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # nohup asks to ignore a hang-up
             signal.signal(ending, lambda number, _: sys.exit(128 + number))  # runs the clean-ups
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = _run()
+    guard_streams()
+    code = _attempt(_run_supervised if memory.address_limit() else _run)
+    with suppress(LogregError, ReaderLeft):  # what a failure left unwritten must not change `code`
+        sys.stdout.flush()
     gc.freeze()  # spares the exit a last search for cycles
     sys.exit(code)
 
 
-def _run() -> int:
+def __getattr__(name: str) -> Any:
+    if name != "logreg":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from logreg_cli.cli.group import logreg
+
+    return logreg
+
+
+def _attempt(work: Callable[[], int]) -> int:
     try:
-        code = logreg.main(prog_name="logreg", standalone_mode=False)
-        sys.stdout.flush()
-        return code or 0
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except LogregError as error:
-        return _fail(error)
-    except (click.Abort, KeyboardInterrupt):
+        return work()
+    except BaseException as error:  # a panic in polars is no Exception
+        return _exit_code(error)
+
+
+def _run_supervised() -> int:
+    from logreg_cli.runtime.supervisor import supervise
+
+    return supervise(lambda: _attempt(_run))
+
+
+def _run() -> int:
+    # Freeing one large buffer teaches glibc to reuse such memory, and not to fault it in anew.
+    bytes(24 << 20)
+    from logreg_cli.cli.group import run_command
+
+    code = 0
+    with reader_may_leave():
+        code = run_command()
+    return code
+
+
+def _exit_code(error: BaseException) -> int:
+    """Says what went wrong. The code is never 1, which is a failed gate's."""
+    if isinstance(error, KeyboardInterrupt):
         return 128 + signal.SIGINT
-    except MemoryError:
-        return _fail(DataError("Out of memory. Set --memory lower, or use fewer columns."))
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
-        return _fail(DataError(f"Cannot write the output: {error.strerror}."))
+    if isinstance(error, SystemExit) and isinstance(error.code, int) and error.code != 1:
+        return error.code  # a signal, or the end of shell completion
+    if os.environ.get("LOGREG_TRACEBACK"):
+        sys.excepthook(type(error), error, error.__traceback__)
+    failure = _explained(error)
+    say(f"Error: {failure}")
+    return failure.exit_code
 
 
-def _fail(error: LogregError) -> int:
-    say(f"Error: {error}")
-    return error.exit_code
+def _explained(error: BaseException) -> LogregError:
+    # polars gives the system's refusal as text alone, which a reader may have passed on.
+    if isinstance(error, MemoryError) or os.strerror(errno.ENOMEM) in str(error):
+        return memory.out_of_memory()
+    if isinstance(error, LogregError):
+        return error
+    if memory.near_address_limit():  # where a lack of room shows as a failed import or a panic
+        return memory.out_of_memory()
+    reason = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".:")
+    return LogregError(f"Unexpected {reason}. Set LOGREG_TRACEBACK=1 to see where it arose.")
