@@ -7,7 +7,7 @@ from logreg_cli.errors import DataError, FitError, LogregError, LogregWarning, U
 if TYPE_CHECKING:
     from logreg_cli.api import Model, inspect, load, multitest, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "FitError",

@@ -6,18 +6,21 @@ Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import FitError
-from logreg_cli.matrix import links
-from logreg_cli.matrix.block import Block, Floats, Ints, Mask, sum_chunks
+from logreg_cli.matrix import Floats, Ints, Mask, links
+from logreg_cli.matrix.block import Block, sum_chunks
+from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.runtime.dataset import Dataset, R
+
+_GOLDEN_RATIO = 0.6180339887498949
 
 
 @dataclass(frozen=True)
@@ -25,24 +28,56 @@ class Design:
     """What is known about the blocks without visiting them."""
 
     rows: int
-    class_weights: Floats
-    dense: int
-    sizes: tuple[int, ...]
+    class_totals: Floats  # each class's sum of row weights
+    dense: int  # slots
+    entries: float  # how many of the other slots a row touches
+    one_hot: tuple[slice, ...]  # spans of slots whose columns add up to 1 in every row
     intercept: bool
     mass: Floats  # each slot's weighted sum of squares, wild values aside
     hessian_limit: int  # the most weights whose Hessian may be formed
 
     @property
     def total_weight(self) -> float:
-        return float(self.class_weights.sum())
+        return float(self.class_totals.sum())
 
 
-@dataclass(frozen=True)
-class Point:
-    w: Floats
+class DataTerms(NamedTuple):
+    """What one visit to each block gives."""
+
     loss: float
-    value: float  # the loss and every penalty
-    gradient: Floats  # of all but the L1 term
+    value: float  # all of the objective that depends on the rows
+    gradient: Floats  # of that value: (outputs, slots)
+
+
+class Point:
+    """The objective at `w`. The rows are visited once, and only if a value is asked for."""
+
+    def __init__(self, objective: "Objective", w: Floats, data: DataTerms | None = None) -> None:
+        self.objective, self.w, self._data = objective, w, data
+
+    @property
+    def data(self) -> DataTerms:
+        if self._data is None:
+            self._data = self.objective.data_terms(self.objective.matrix(self.w))
+        return self._data
+
+    @property
+    def loss(self) -> float:
+        return self.data.loss
+
+    @property
+    def value(self) -> float:
+        """The loss and every penalty."""
+        return self.data.value + self._penalty[0]
+
+    @property
+    def gradient(self) -> Floats:
+        """Of all but the L1 term."""
+        return self.data.gradient[self.objective.free] + self._penalty[1]
+
+    @cached_property
+    def _penalty(self) -> tuple[float, Floats]:
+        return self.objective.penalty(self.w)
 
 
 @dataclass(frozen=True)
@@ -54,9 +89,7 @@ class Objective:
     penalty_units: Floats  # (slots): what turns a weight into the one that is penalised
     l2: float = 0.0
     l1: float = 0.0
-    l1_share: float = 1.0  # how much of the L1 term these rows bear
-    anchor: tuple[Floats, Floats] | None = None  # a spring's rest, and its stiffness by slot
-    memo: dict[str, Any] = field(default_factory=dict)  # shared along a penalty path
+    prior: Quadratic | None = None  # minus the log of a Gaussian prior on the weights
 
     @cached_property
     def slots(self) -> Ints:
@@ -73,28 +106,35 @@ class Objective:
 
     @cached_property
     def ridge(self) -> Floats:
-        """The penalties' second derivative, by slot."""
-        return self.l2 * self.penalty_units**2 + (self.anchor[1] if self.anchor else 0)
+        """The L2 penalty's second derivative, by slot."""
+        return self.l2 * self.penalty_units**2
+
+    @cached_property
+    def penalty_curvature(self) -> Floats:
+        """By slot, a bound on the second derivative of the L2 penalty and the prior."""
+        return self.ridge + (self.prior.bound().max(axis=0) if self.prior else 0)
 
     @cached_property
     def lasso(self) -> Floats:
         """The L1 penalty's slope, by free weight."""
-        return self.l1 * self.l1_share * self.penalty_units[self.slots]
+        return self.l1 * self.penalty_units[self.slots]
 
     @property
     def variance_bound(self) -> float:
         """The loss's greatest curvature along a score."""
         return 0.25 if self.outputs == 1 else 0.5
 
+    @cached_property
+    def stiffness(self) -> Floats:
+        """An upper scale for the curvature along each free weight."""
+        return (self.design.mass + self.penalty_curvature)[self.slots]
+
     def check_hessian_size(self, size: int, subject: str, remedy: str) -> None:
         if size > (limit := self.design.hessian_limit):
-            cause = " with this much --memory" * (limit < limits.HESSIAN_WEIGHTS)
+            cause = " with this much --memory" if limit < limits.HESSIAN_WEIGHTS else ""
             raise FitError(
                 f"{subject} is limited to {limit:,} weights{cause}, not {size:,}. {remedy}"
             )
-
-    def changed(self, **changes: Any) -> "Objective":
-        return replace(self, memo={}, **changes)
 
     def matrix(self, w: Floats) -> Floats:
         weights = self.fixed.copy()
@@ -104,41 +144,35 @@ class Objective:
     def sum(self, function: Callable[[Block], R]) -> R:
         return self.blocks.sum(partial(sum_chunks, self.outputs, function))
 
-    def evaluate(self, w: Floats) -> Point:
-        """One visit to each block gives both loss and gradient. The last visit is remembered."""
-        if not np.array_equal(self.memo.get("w", ()), w):
-            self.memo["sums"], self.memo["w"] = self.data_terms(self.matrix(w)), w.copy()
-        loss, value, gradient = self.memo["sums"]
-        pull = self.l2 * self.penalty_units[self.slots] ** 2 * w
-        value, gradient = value + pull @ w / 2 + self.lasso @ np.abs(w), gradient[self.free] + pull
-        if self.anchor:
-            drift = w - self.anchor[0][self.free]
-            pull = self.anchor[1][self.slots] * drift
-            value, gradient = value + pull @ drift / 2, gradient + pull
-        return Point(w, float(loss), float(value), gradient)
+    def at(self, w: Floats) -> Point:
+        return Point(self, w)
 
-    def data_terms(self, weights: Floats) -> tuple[float, float, Floats]:
-        """The loss, all that depends on the rows, and the gradient of the latter."""
+    def data_terms(self, weights: Floats) -> DataTerms:
         loss, gradient = self.sum(partial(_loss_sums, weights))
-        return loss, loss, gradient
+        return DataTerms(loss, loss, gradient)
+
+    def penalty(self, w: Floats) -> tuple[float, Floats]:
+        """The value of all that does not depend on the rows, and its gradient without L1."""
+        gradient = self.ridge[self.slots] * w
+        value = gradient @ w / 2 + self.lasso @ np.abs(w)
+        if self.prior:
+            prior_value, prior_gradient = self.prior.at(self.matrix(w))
+            value, gradient = value + prior_value, gradient + prior_gradient[self.free]
+        return float(value), gradient
 
     def steepest(self, point: Point) -> Floats:
         """The smallest subgradient: 0 exactly at the optimum, with or without an L1 term."""
+        gradient = point.gradient
         if not self.l1:
-            return point.gradient
-        shrunk = np.sign(point.gradient) * np.maximum(np.abs(point.gradient) - self.lasso, 0)
-        return np.where(point.w == 0, shrunk, point.gradient + self.lasso * np.sign(point.w))
+            return gradient
+        shrunk = np.sign(gradient) * np.maximum(np.abs(gradient) - self.lasso, 0)
+        return np.where(point.w == 0, shrunk, gradient + self.lasso * np.sign(point.w))
 
     def violation(self, point: Point) -> float:
         """The largest slope left, with columns standardised, relative to the size of the loss."""
-        least = self.anchor[1].max() if self.anchor else 1e-12 * self.design.total_weight
+        least = self.penalty_curvature.max() if self.prior else 1e-12 * self.design.total_weight
         scale = np.sqrt(self.stiffness * max(point.loss, least))
         return float(np.max(np.abs(self.steepest(point)) / scale, initial=0))
-
-    @cached_property
-    def stiffness(self) -> Floats:
-        """An upper scale for the curvature along each free weight."""
-        return (self.design.mass + self.ridge)[self.slots]
 
     def hessian(
         self, w: Floats, chosen: Ints | None = None, precision: type = np.float64
@@ -147,48 +181,56 @@ class Objective:
         outputs, slots = np.nonzero(self.free)
         if chosen is not None and len(chosen) < self.size:
             outputs, slots = outputs[chosen], slots[chosen]
-        sums = partial(_hessian_sums, self.matrix(w), outputs, slots, precision)
-        hessian = self.sum(sums).astype(np.float64, copy=False)
+        hessian = self.loss_hessian(self.matrix(w), outputs, slots, precision)
         hessian[np.diag_indices(len(slots))] += self.ridge[slots]
+        if self.prior:
+            hessian += self.prior.hessian(outputs, slots)
         intercepts = np.flatnonzero(slots == 0)
-        if self.design.intercept and len(intercepts) == self.outputs > 1 and not self.anchor:
+        if self.design.intercept and len(intercepts) == self.outputs > 1 and not self.prior:
             # Shifting every intercept alike changes nothing, so give that direction a curvature.
             hessian[np.ix_(intercepts, intercepts)] += hessian[intercepts, intercepts].mean()
         return hessian
 
-    def curvature_sums(self, w: Floats, function: Callable[[Block, Floats], Any]) -> Any:
+    def loss_hessian(self, weights: Floats, outputs: Ints, slots: Ints, precision: type) -> Floats:
+        """The loss's second derivatives among the weights of these sorted outputs and slots."""
+        sums = partial(_hessian_sums, weights, outputs, slots, precision)
+        return self.sum(sums).astype(np.float64, copy=False)
+
+    def curvature_sums(self, w: Floats, function: Callable[[Block, Floats], R]) -> R:
         """The sum of `function(block, curvature)`, where curvature is (outputs, rows)."""
         return self.sum(partial(_with_curvature, self.matrix(w), function))
 
     def sample(self, rows: int) -> "Objective":
         """An estimate of this objective from rows spread evenly over the file and the classes."""
         design = self.design
-        class_rows = design.rows * design.class_weights / design.total_weight
+        class_rows = design.rows * design.class_totals / design.total_weight
         even = np.maximum(
             rows / design.rows, rows / 2 / len(class_rows) / np.maximum(class_rows, 1)
         )
         strides = np.maximum(1, np.round(1 / even)).astype(np.intp)
+        if (strides == 1).all():
+            return self
         blocks = self.blocks.view(partial(_thinned, strides)).gathered()
-        return self.changed(
-            blocks=blocks, design=replace(design, rows=int(sum(class_rows / strides)))
+        return replace(
+            self, blocks=blocks, design=replace(design, rows=int(sum(class_rows / strides)))
         )
 
 
 class FirthObjective(Objective):
-    """The loss minus half the log-determinant of its Hessian, for two classes."""
+    """The loss minus half the log-determinant of its Hessian, for two classes (Firth 1993)."""
 
-    def data_terms(self, weights: Floats) -> tuple[float, float, Floats]:
+    def data_terms(self, weights: Floats) -> DataTerms:
         information = self.hessian(weights[self.free])
         scale = np.sqrt(np.diag(information))
         try:
             factor = np.linalg.cholesky(information / np.outer(scale, scale))
         except np.linalg.LinAlgError:
-            return np.inf, np.inf, np.zeros_like(weights)
+            return DataTerms(np.inf, np.inf, np.zeros_like(weights))
         inverse = np.zeros((weights.size, weights.size))
         root = np.linalg.inv(factor) / scale
         inverse[np.ix_(self.slots, self.slots)] = root.T @ root
         loss, gradient = self.sum(partial(_firth_sums, weights, inverse))
-        return loss, loss - np.log(np.diag(factor) * scale).sum(), gradient
+        return DataTerms(loss, loss - np.log(np.diag(factor) * scale).sum(), gradient)
 
 
 def _loss_sums(weights: Floats, block: Block) -> tuple[float, Floats]:
@@ -206,7 +248,7 @@ def _firth_sums(weights: Floats, inverse: Floats, block: Block) -> tuple[float, 
     return float(loss @ block.weight), block.sums(slopes * block.weight)
 
 
-def _with_curvature(weights: Floats, function: Callable[[Block, Floats], Any], block: Block) -> Any:
+def _with_curvature(weights: Floats, function: Callable[[Block, Floats], R], block: Block) -> R:
     return function(block, links.variances(block.scores(weights)) * block.weight)
 
 
@@ -225,14 +267,14 @@ def _hessian_sums(
     p = links.probabilities(scores)
     edges = np.searchsorted(outputs, np.arange(len(scores) + 1))
     spans = [(k, slice(edges[k], edges[k + 1])) for k in np.unique(outputs)]
-    if block.sizes or len(spans) < len(block.x) / 2:
+    if block.others or len(spans) < block.dense.size / 2:
         hessian = np.empty((len(slots), len(slots)))
         for (k, rows), (other, columns) in combinations(spans, 2):
             gram = block.gram(p[k] * p[other] * block.weight, precision)
             hessian[rows, columns] = -gram[places[rows, None], places[columns]]
             hessian[columns, rows] = hessian[rows, columns].T
     else:  # with many classes, one large product beats a small one for each pair
-        stacked: np.ndarray = block.x.astype(precision, copy=False)[places]
+        stacked: np.ndarray = block.dense.x.astype(precision, copy=False)[places]
         for k, rows in spans:
             stacked[rows] *= (p[k] * np.sqrt(block.weight)).astype(precision)
         hessian = stacked @ stacked.T
@@ -245,5 +287,5 @@ def _hessian_sums(
 def _thinned(strides: Ints, block: Block) -> Block:
     stride = strides[block.y]
     # Multiples of the golden ratio spread evenly and cannot fall in step with a periodic file.
-    rows = np.flatnonzero(np.arange(1, len(block) + 1) * 0.6180339887498949 % 1 * stride < 1)
+    rows = np.flatnonzero(np.arange(1, len(block) + 1) * _GOLDEN_RATIO % 1 * stride < 1)
     return replace(block.take(rows), weight=block.weight[rows] * stride[rows])

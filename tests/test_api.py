@@ -35,7 +35,9 @@ FORMS = {
     "pandas": lambda: pd.DataFrame(COLUMNS, index=range(80, 0, -1)),
     "pandas objects": lambda: pd.DataFrame(COLUMNS, dtype=object).fillna(pd.NA),
     "pandas nullable": lambda: pd.DataFrame(COLUMNS).convert_dtypes(),
-    "pandas categories": lambda: pd.DataFrame(COLUMNS).astype("category"),
+    "pandas categories": lambda: pd.DataFrame(COLUMNS).astype(
+        dict.fromkeys(["colour", "code", "label"], "category")
+    ),
     "polars": lambda: pl.DataFrame(COLUMNS),
     "arrow": lambda: pytest.importorskip("pyarrow").table(COLUMNS),
     "polars lazy": lambda: pl.LazyFrame(COLUMNS),
@@ -147,8 +149,8 @@ def test_labels_may_come_apart_wherever_training_had_them(features):
 
 def test_a_table_in_many_pieces(monkeypatch):
     expected = train(X, Y)
-    monkeypatch.setattr("logreg_cli.readers.frames.PIECE_CELLS", 1)
-    monkeypatch.setattr("logreg_cli.readers.frames._LEAST_ROWS", 7)
+    monkeypatch.setattr("logreg_cli.readers.piece.PIECE_CELLS", 1)
+    monkeypatch.setattr("logreg_cli.readers.piece._LEAST_ROWS", 7)
     assert_allclose(train(X, Y).predict_proba(X), expected.predict_proba(X), atol=1e-12)
     with pytest.raises(DataError, match="row 31, column 'x2': 'inf'"):
         expected.predict(np.where(np.arange(240).reshape(80, 3) == 91, np.inf, X))

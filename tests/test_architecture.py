@@ -33,7 +33,11 @@ def test_imports_point_down():
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         used = {name.split(".")[1] for name in imports(path) if name.startswith("logreg_cli.")}
         assert used <= {*order[order.index(own) :], "__version__"}, path
-        assert own not in ("solvers", "objective") or "data" not in used, path
+
+
+def test_solvers_know_nothing_of_tables():
+    order = layers()
+    assert max(map(order.index, ("terms", "table", "readers"))) < order.index("solvers")
 
 
 def test_only_the_top_layers_know_the_terminal():

@@ -7,6 +7,9 @@ from scipy.special import log_softmax
 
 from logreg_cli.matrix import links
 from logreg_cli.matrix.block import Block
+from logreg_cli.matrix.codes import Codes
+from logreg_cli.matrix.dense import Dense
+from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.objective import Design, FirthObjective, Objective
 from logreg_cli.runtime.local import Machine
 from logreg_cli.runtime.memory import Memory
@@ -19,12 +22,12 @@ SLOTS = DENSE + sum(SIZES)
 def drawn_block(classes):
     random = np.random.default_rng(classes)
     x = np.vstack([np.ones(ROWS), random.normal(size=(DENSE - 1, ROWS))])
-    codes = np.array([random.integers(size, size=ROWS) for size in SIZES])
-    return Block(x, codes, SIZES, random.integers(classes, size=ROWS), random.uniform(0, 3, ROWS))
+    parts = tuple(Codes(random.integers(size, size=ROWS), size) for size in SIZES)
+    return Block(Dense(x), parts, random.integers(classes, size=ROWS), random.uniform(0, 3, ROWS))
 
 
 def written_out(block):
-    return np.hstack([block.x.T, *(np.eye(n)[c] for n, c in zip(SIZES, block.codes, strict=True))])
+    return np.hstack([block.dense.x.T, *(np.eye(part.size)[part.codes] for part in block.others)])
 
 
 def posed(classes, kind=Objective, **penalties):
@@ -35,7 +38,7 @@ def posed(classes, kind=Objective, **penalties):
     free[:, [DENSE, DENSE + SIZES[0]]] = False
     free[0, 0] = classes == 2
     totals, mass = np.bincount(block.y, block.weight), block.weight @ written_out(block) ** 2
-    design = Design(ROWS, totals, DENSE, SIZES, True, mass, 1000)
+    design = Design(ROWS, totals, DENSE, 2, (), True, mass, 1000)
     blocks, units = Machine(1, Memory(10**9)).dataset(parts, SLOTS), np.linspace(0, 2, SLOTS)
     objective = kind(blocks, design, free, np.zeros(free.shape), units, **penalties)
     return objective, np.random.default_rng(0).normal(0, 0.5, objective.size)
@@ -45,17 +48,22 @@ def differences(function, w):
     return np.array([function(w + h) - function(w - h) for h in 1e-5 * np.eye(len(w))]) / 2e-5
 
 
-SPRING = {"l2": 0.5, "anchor": (np.full((1, SLOTS), 0.3), np.arange(1.0, SLOTS + 1))}
+def prior(outputs):
+    random, core = np.random.default_rng(0), np.array([0, 2, 4])
+    centre, gradient, diagonal = random.uniform(size=(3, outputs, SLOTS))
+    root = random.normal(size=(3 * outputs, 9))
+    return {"l2": 0.5, "prior": Quadratic(centre, gradient, diagonal, core, root @ root.T)}
 
 
 @pytest.mark.parametrize(
-    ("classes", "penalties"), [(2, {}), (2, {"l2": 2}), (2, SPRING), (3, {}), (4, {"l2": 2})]
+    ("classes", "penalties"),
+    [(2, {}), (2, {"l2": 2}), (2, prior(1)), (3, prior(3)), (3, {}), (4, {"l2": 2})],
 )
 def test_gradient_and_hessian_match_finite_differences(classes, penalties):
     objective, w = posed(classes, **penalties)
-    slopes = differences(lambda w: objective.evaluate(w).value, w)
-    curvature = differences(lambda w: objective.evaluate(w).gradient, w)
-    assert objective.evaluate(w).gradient == pytest.approx(slopes, abs=1e-7)
+    slopes = differences(lambda w: objective.at(w).value, w)
+    curvature = differences(lambda w: objective.at(w).gradient, w)
+    assert objective.at(w).gradient == pytest.approx(slopes, abs=1e-7)
     assert objective.hessian(w) == pytest.approx(curvature, abs=1e-7)
     chosen = np.arange(1, objective.size, 2)
     assert objective.hessian(w, chosen) == pytest.approx(curvature[1::2, 1::2], abs=1e-7)
@@ -66,25 +74,25 @@ def test_gradient_and_hessian_match_finite_differences(classes, penalties):
 def test_the_hessian_of_many_classes_with_no_categories(dense, precision, error):
     random, classes = np.random.default_rng(dense), 4
     x, y = random.normal(size=(dense, ROWS)), random.integers(classes, size=ROWS)
-    block = Block(x, np.empty((0, ROWS), np.intp), (), y, random.uniform(0, 3, ROWS))
+    block = Block(Dense(x), (), y, random.uniform(0, 3, ROWS))
     totals, mass = np.bincount(y, block.weight), x**2 @ block.weight
     design, free = (
-        Design(ROWS, totals, dense, (), False, mass, 1000),
+        Design(ROWS, totals, dense, 0, (), False, mass, 1000),
         np.ones((classes, dense), bool),
     )
     free[1, 1] = False
     blocks = Machine(1, Memory(10**9)).dataset([block], dense)
     objective = Objective(blocks, design, free, np.zeros(free.shape), np.ones(dense))
     w = random.normal(0, 0.5, objective.size)
-    curvature = differences(lambda w: objective.evaluate(w).gradient, w)
+    curvature = differences(lambda w: objective.at(w).gradient, w)
     assert objective.hessian(w, precision=precision) == pytest.approx(curvature, abs=error)
 
 
 @pytest.mark.parametrize(("kind", "l1"), [(FirthObjective, 0), (Objective, 1.5)])
 def test_firth_and_lasso_slopes_match_finite_differences(kind, l1):
     objective, w = posed(2, kind, l1=l1)
-    slopes = differences(lambda w: objective.evaluate(w).value, w)
-    assert objective.steepest(objective.evaluate(w)) == pytest.approx(slopes, abs=1e-7)
+    slopes = differences(lambda w: objective.at(w).value, w)
+    assert objective.steepest(objective.at(w)) == pytest.approx(slopes, abs=1e-7)
 
 
 def test_value_is_the_documented_formula():
@@ -93,7 +101,7 @@ def test_value_is_the_documented_formula():
     logs = log_softmax(written_out(block) @ weights.T, axis=1)[np.arange(ROWS), block.y]
     penalised = weights * objective.penalty_units
     expected = -logs @ block.weight + np.square(penalised).sum() + 0.7 * np.abs(penalised).sum()
-    assert objective.evaluate(w).value == pytest.approx(expected, rel=1e-13)
+    assert objective.at(w).value == pytest.approx(expected, rel=1e-13)
 
 
 def test_codes_act_as_one_hot_columns():

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from logreg_cli import __version__
-from logreg_cli.cli import fitting, scoring, shipping
+from logreg_cli.cli import evaluate, export, inspect, multitest, plot_boundary, predict, train
 from logreg_cli.errors import UsageError
 
 
@@ -29,13 +29,13 @@ def _print_version(context: click.Context, _: click.Parameter, wanted: bool) -> 
 @click.group(
     cls=_Group,
     commands=[
-        fitting.train,
-        scoring.predict,
-        scoring.evaluate,
-        fitting.multitest,
-        shipping.plot_boundary,
-        shipping.inspect,
-        shipping.export,
+        train.train,
+        predict.predict,
+        evaluate.evaluate,
+        multitest.multitest,
+        plot_boundary.plot_boundary,
+        inspect.inspect,
+        export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

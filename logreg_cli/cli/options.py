@@ -15,7 +15,7 @@ from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, flag
 from logreg_cli.solvers import SOLVERS
 
 if TYPE_CHECKING:
-    from logreg_cli.model.model import Model
+    from logreg_cli.model.model import FittedModel
 
 Decorator = Callable[[Any], Any]
 _PLOT_KINDS = (".png", ".svg", ".pdf")
@@ -111,8 +111,7 @@ def make_job(command: str, data: Iterable[str], flags: dict[str, Any]) -> Job:
     return job
 
 
-def load_model(path: str) -> "Model":
+def load_model(path: str) -> "FittedModel":
     from logreg_cli.model.file import read_model
-    from logreg_cli.model.model import Model
 
-    return Model(read_model(path))
+    return read_model(path)

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -86,7 +86,7 @@ def notify(notes: Iterable[str]) -> None:
         say(f"Note: {note}")
 
 
-def report(result: dict[str, Any], page: Callable[[], Page], style: str) -> None:
+def report(result: Mapping[str, Any], page: Callable[[], Page], style: str) -> None:
     notify(result["warnings"])
     with reader_may_leave():
         if style == "json":

@@ -1,72 +1,113 @@
 """A model as one Python file that needs only the standard library."""
 
 import ast
+from dataclasses import asdict
 from pathlib import Path
 from pprint import pformat
+from types import ModuleType
+from typing import Any
+
+from msgspec import structs
 
 from logreg_cli.export import standalone
-from logreg_cli.model.model import Model
+from logreg_cli.export.tree import score_trees
+from logreg_cli.model.model import FittedModel
 from logreg_cli.readers import cells
+from logreg_cli.terms import expression as tree
+from logreg_cli.terms.expression import Expression
 
 
-def export_python(model: Model) -> str:
-    """`standalone.py`, with `cells.py` in place of its import and the model in place of MODEL."""
-    schema, weights = model.schema, model.weights.T.tolist()
-    centres = schema.units.centre.tolist()
-    first_flag = schema.intercept + len(schema.numbers)
-    description = {
-        "classes": list(schema.labels.classes),
-        "codes": schema.labels.codes,
-        "threshold": model.saved.threshold,
-        "ids": list(schema.columns.ids),
-        "na": list(schema.columns.na),
-        "start": weights[0] if schema.intercept else [0.0] * len(model.weights),
-        "numbers": [
-            {
-                "name": n.name,
-                "boolean": n.boolean,
-                "fill": n.fill,
-                "centre": centres[i],
-                "weights": weights[i],
-            }
-            for i, n in enumerate(schema.numbers, schema.intercept)
-        ],
-        "indicators": [
-            {
-                "number": schema.plan.numbers.index(flag.name),
-                "centre": centres[i],
-                "weights": weights[i],
-            }
-            for i, flag in enumerate(schema.indicators, first_flag)
-        ],
-        "categories": [
-            {
-                "name": category.name,
-                "as_typed": category.as_typed,
-                "levels": dict(zip(category.codes, weights[span], strict=False)),
-                "unseen": weights[span][-1],
-            }
-            for category, span in schema.category_spans()
-        ],
-        "imputer": schema.imputer
-        and {
-            key: getattr(schema.imputer, key) for key in ("method", "means", "deviations", "matrix")
-        },
-    }
-    lines = _source(standalone).splitlines(keepends=True)
+def export_python(model: FittedModel) -> str:
+    """`standalone.py`, with `cells.py` for its import and the model for its stubs."""
+    printer = _Printer()
+    scores = ",\n".join(f"        {printer(total)}" for total in score_trees(model))
+    description = _description(model) | {"categories": printer.categories, "tables": printer.tables}
     literal = pformat(description, width=100, sort_dicts=False)
+    body = f"{''.join(printer.lines)}    return [\n{scores},\n    ]\n"
     replacements = {
         "from logreg_cli.readers.cells import": _without_docstring(_source(cells)),
         "MODEL: dict[str, Any] = {}": f"MODEL: dict[str, Any] = {literal}\n",
+        "    raise NotImplementedError": body,
     }
+    source = _source(standalone)
+    lines = source.splitlines(keepends=True)
+    (imported,) = (n for n in ast.parse(source).body if getattr(n, "module", "") == cells.__name__)
+    del lines[imported.lineno : imported.end_lineno]
     return "".join(
         next((new for old, new in replacements.items() if line.startswith(old)), line)
         for line in lines
     )
 
 
-def _source(module: object) -> str:
-    return Path(str(getattr(module, "__file__", ""))).read_text(encoding="utf-8")
+def _description(model: FittedModel) -> dict[str, Any]:
+    schema = model.schema
+    return {
+        "classes": list(schema.labels.classes),
+        "codes": schema.labels.codes,
+        "threshold": model.threshold,
+        "ids": list(schema.columns.ids),
+        "na": {name: sorted(tokens) for name, tokens in schema.plan.na.items()},
+        "floors": {name: floor.bound for name, floor in schema.plan.floors.items()},
+        "fills": {number.name: number.fill for number in schema.numbers},
+        "notations": {name: asdict(notation) for name, notation in schema.plan.notations.items()},
+        "imputer": schema.imputer and structs.asdict(schema.imputer),
+    }
+
+
+class _Printer:
+    """Named values become local variables, and levels and tables become entries of MODEL."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.categories: list[dict[str, Any]] = []
+        self.tables: list[dict[tuple[Expression, ...], Expression]] = []
+        self._variables: dict[tree.Node, str] = {}
+
+    def __call__(self, node: Expression) -> str:
+        match node:
+            case tree.Filled(column):
+                return f"row.filled[{column!r}]"
+            case tree.IsMissing(column):
+                return f"row.given[{column!r}] is None"
+            case tree.DatePart(column, part):
+                return f"row.date_part({column!r}, {part!r})"
+            case tree.Level() | tree.Named():
+                return self._variables.get(node) or self._variable(node)
+            case tree.Operation(symbol):
+                left, right = (
+                    f"({self(own)})" if nested else self(own) for own, nested in node.operands
+                )
+                return f"{left} {({'^': '**', '=': '=='}).get(symbol, symbol)} {right}"
+            case tree.Logarithm(value):
+                return f"math.log({self(value)})"
+            case tree.Sum(addends):
+                return f"math.fsum([{self._listed(list(map(self, addends)))}])"
+            case tree.Case(cases, otherwise):
+                pairs = [f"({self(condition)}, {self(value)})" for condition, value in cases]
+                pairs += [] if otherwise is None else [f"(True, {self(otherwise)})"]
+                return f"_first([{self._listed(pairs)}])"
+            case tree.Lookup(keys, table, otherwise):
+                self.tables.append(dict(table))
+                found = f'MODEL["tables"][{len(self.tables) - 1}]'
+                return f"{found}.get(({', '.join(map(self, keys))},), {otherwise!r})"
+        return repr(node)
+
+    def _variable(self, node: tree.Level | tree.Named) -> str:
+        if isinstance(node, tree.Level):
+            self.categories.append(structs.asdict(node))
+            name, value = node.column, f"row.level({len(self.categories) - 1})"
+        else:
+            name, value = node.name, self(node.value)
+        variable = self._variables[node] = f"value_{len(self._variables) + 1}"
+        self.lines.append(f"    {variable} = {value}  # {name!r}\n")
+        return variable
+
+    def _listed(self, items: list[str]) -> str:
+        return "".join(f"\n            {item}," for item in items) + "\n        "
+
+
+def _source(module: ModuleType) -> str:
+    return Path(str(module.__file__)).read_text(encoding="utf-8")
 
 
 def _without_docstring(source: str) -> str:

@@ -6,31 +6,37 @@ As a script, it reads a tab-separated table with a header from a path or standar
 
 import csv
 import math
+import re
 import sys
-from collections.abc import Mapping
-from numbers import Integral, Real
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from functools import cache
 from typing import Any
 
-from logreg_cli.readers.cells import fold, level_key, number_name, parse_feature
+from logreg_cli.readers.cells import (
+    EPOCH,
+    FORMULA,
+    Levels,
+    Notation,
+    as_text,
+    fold,
+    is_missing_number,
+    split_unit,
+    token_values,
+    value_key,
+)
 
 MODEL: dict[str, Any] = {}
 
 
+def _scores(row: "_Row") -> list[float]:
+    """The log-odds of the positive class, or with more than two classes, a score for each."""
+    raise NotImplementedError
+
+
 def predict_proba(row: Mapping[str, Any]) -> dict[str, float]:
     """Each class's probability."""
-    na = frozenset(MODEL["na"])
-    given = [_number(row, number, na) for number in MODEL["numbers"]]
-    values = zip(MODEL["numbers"], _filled(given), strict=True)
-    pushes = [(value - number["centre"], number["weights"]) for number, value in values]
-    for flag in MODEL["indicators"]:
-        pushes.append(((given[flag["number"]] is None) - flag["centre"], flag["weights"]))
-    for category in MODEL["categories"]:
-        key = level_key(_cell(row, category["name"]), category["as_typed"], na)
-        pushes.append((1.0, category["levels"].get(key, category["unseen"])))
-    scores = [
-        math.fsum([start, *(size * weights[k] for size, weights in pushes)])
-        for k, start in enumerate(MODEL["start"])
-    ]
+    scores = _scores(_Row(row))
     scores = [0.0, *scores] if len(scores) == 1 else scores
     odds = [math.exp(score - max(scores)) for score in scores]
     return {
@@ -49,28 +55,76 @@ def _decide(probabilities: dict[str, float]) -> str:
     return str(positive if probabilities[positive] > MODEL["threshold"] else negative)
 
 
-def _cell(row: Mapping[str, Any], name: str) -> str:
-    key = name if name in row else next((k for k in row if fold(str(k)) == fold(name)), None)
-    if key is None:
+class _Row:
+    def __init__(self, row: Mapping[str, Any]) -> None:
+        self._row = row
+        self.given = {name: _number(name, _value(row, name)) for name in MODEL["fills"]}
+        self.filled = {n: MODEL["fills"][n] if v is None else v for n, v in self.given.items()}
+        if MODEL["imputer"]:
+            known = list(self.given)[: len(MODEL["imputer"]["means"])]
+            self.filled.update(zip(known, _imputed([self.given[n] for n in known]), strict=True))
+
+    def level(self, position: int) -> str:
+        category = MODEL["categories"][position]
+        text, na = (
+            as_text(_value(self._row, category["column"])),
+            MODEL["na"].get(category["column"], ()),
+        )
+        code = _levels(position).find("" if na and value_key(text) in na else text)
+        return str(category["names"][-1 if code is None else code])
+
+    def date_part(self, name: str, part: str) -> int:
+        elapsed = timedelta(seconds=math.floor(self.filled[name]))
+        return elapsed.days if part == "days" else int(getattr(EPOCH + elapsed, part))
+
+
+@cache
+def _levels(position: int) -> Levels:
+    category = MODEL["categories"][position]
+    return Levels(category["levels"], category["as_typed"])
+
+
+def _first(cases: list[tuple[bool, Any]]) -> Any:
+    return next(value for holds, value in cases if holds)
+
+
+def _value(row: Mapping[str, Any], name: str) -> Any:
+    keys = [name] if name in row else [k for k in dict(row) if fold(str(k)) == fold(name)]
+    if not keys:
         raise KeyError(f"the row has no column {name!r}")
-    value = row[key]
-    if isinstance(value, Real) and not isinstance(value, Integral):
-        return "" if math.isnan(value) else number_name(float(value))
-    return "" if value is None or type(value).__name__ == "NAType" else str(value)  # pandas.NA
+    return row[keys[0]]
 
 
-def _number(row: Mapping[str, Any], number: dict[str, Any], na: frozenset[str]) -> float | None:
-    text = _cell(row, number["name"])
-    value = parse_feature(text, number["boolean"], na)
-    if value is None or math.isinf(value):
-        raise ValueError(f"column {number['name']!r}: {text!r} is not a finite number")
-    return None if math.isnan(value) else value
+def _number(name: str, value: Any) -> float | None:
+    text, na = as_text(value), MODEL["na"].get(name, ())
+    if is_missing_number(text, na):
+        return None
+    notation = Notation(**MODEL["notations"].get(name, {}))
+    if (
+        notation.takes_typed_numbers
+        and hasattr(value, "__float__")
+        and text not in ("true", "false")
+    ):
+        number: float | None = float(value)
+    elif (number := notation.read(text)) is None and notation.takes_typed_numbers:
+        # Text from elsewhere may lack the currency sign, or have a point that can only be decimal.
+        unit, amount = split_unit(text)
+        others = [Notation(decimal_mark=notation.decimal_mark), Notation()]
+        found = [n for other in others if (n := other.read(amount)) is not None]
+        number = found[0] if found and unit in ("", notation.unit) else None
+    if any(number in token_values(token) for token in na):
+        return None
+    if number is None or math.isinf(number):
+        raise ValueError(
+            f"column {name!r}: {text!r} is not a {notation.kind} like those in training"
+        )
+    if number <= MODEL["floors"].get(name, -math.inf):
+        raise ValueError(f"column {name!r}: {text!r} is not above {MODEL['floors'][name]}")
+    return number
 
 
-def _filled(given: list[float | None]) -> list[float]:
+def _imputed(given: list[float | None]) -> list[float]:
     imputer = MODEL["imputer"]
-    if imputer is None or None not in given:
-        return [n["fill"] if v is None else v for n, v in zip(MODEL["numbers"], given, strict=True)]
     means, deviations, matrix = imputer["means"], imputer["deviations"], imputer["matrix"]
     known = {i: (v - means[i]) / deviations[i] for i, v in enumerate(given) if v is not None}
     gaps = [i for i in range(len(given)) if i not in known]
@@ -86,7 +140,11 @@ def _filled(given: list[float | None]) -> list[float]:
         pull = [-sum(matrix[g][i] * z for i, z in known.items()) for g in gaps]
         solved = _solve([[matrix[g][h] for h in gaps] for g in gaps], pull)
         guesses = dict(zip(gaps, solved, strict=True))
-    return [means[i] + deviations[i] * guesses[i] if v is None else v for i, v in enumerate(given)]
+    least = dict(imputer["least"])
+    return [
+        max(means[i] + deviations[i] * guesses[i], least.get(i, -math.inf)) if v is None else v
+        for i, v in enumerate(given)
+    ]
 
 
 def _solve(matrix: list[list[float]], right: list[float]) -> list[float]:
@@ -105,7 +163,12 @@ def _main() -> None:
         open(1, "w", encoding="utf-8", newline="", closefd=False) as output,
     ):
         lines = csv.reader(source, delimiter="\t", strict=True)
-        write = csv.writer(output, delimiter="\t", lineterminator="\n").writerow
+        writer = csv.writer(output, delimiter="\t", lineterminator="\n")
+
+        def write(texts: list[str], numbers: Iterable[float] = ()) -> None:
+            # A leading quote keeps a spreadsheet from running a cell.
+            writer.writerow([*(f"'{t}" if re.match(FORMULA, t) else t for t in texts), *numbers])
+
         try:
             header = next(lines, [])
             ids = [name for name in MODEL["ids"] if fold(name) in map(fold, header)]
@@ -115,7 +178,7 @@ def _main() -> None:
                     raise ValueError("the number of fields differs from the header's")
                 row = dict(zip(header, fields, strict=False))
                 shares = predict_proba(row)
-                write([*(_cell(row, name) for name in ids), _decide(shares), *shares.values()])
+                write([*(_value(row, name) for name in ids), _decide(shares)], shares.values())
         except (KeyError, ValueError, csv.Error) as error:
             sys.exit(f"Line {lines.line_num}: {error.args[0]}.")
 

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from logreg_cli.errors import FitError, quoted
-from logreg_cli.matrix.block import Block, Floats
+from logreg_cli.matrix import Floats
+from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
 from logreg_cli.solvers.linear import Cholesky
@@ -19,16 +20,18 @@ _RARE_SHARE = 0.01
 class Separation(FitError):
     def __init__(self, schema: Schema, direction: Floats, complete: bool) -> None:
         sizes = np.abs(direction).max(axis=0)
-        terms = sorted((t for t in schema.terms if t.column), key=lambda term: -sizes[term.slot])
-        terms = [term for term in terms if sizes[term.slot] >= 0.02 * sizes[terms[0].slot]]
-        names = [term.name for term in terms]
+        sloped = sorted((c for c in schema.coefficients if c.effect), key=lambda c: -sizes[c.slot])
+        causes = [own for own in sloped if sizes[own.slot] >= 0.02 * sizes[sloped[0].slot]]
+        names = [own.name for own in causes]
         if len(names) > 4:
-            names = list(dict.fromkeys(str(term.column) for term in terms))
+            names = list(dict.fromkeys(str(own.effect) for own in causes))
         extent = "completely" if complete else "partly"
         self.finding = f"The classes are {extent} separated by {quoted(names)}"
         firth = ", use --firth" if len(direction) == 1 else ""
-        rare = all(t.slot >= schema.dense and schema.means[t.slot] < _RARE_SHARE for t in terms)
-        remedy = "merge or remove rare levels" if rare else "leave out what gives the label away"
+        rare = all(
+            c.slot >= schema.dense and 0 < schema.slots.means[c.slot] < _RARE_SHARE for c in causes
+        )
+        remedy = "pool rare levels (--min-count)" if rare else "leave out what gives the label away"
         super().__init__(
             f"{self.finding}, so with no penalty the weights have no finite optimum. "
             f"Add a penalty (--l2 1){firth}, or {remedy}."
@@ -100,7 +103,7 @@ def _margins(objective: Objective, w: Floats) -> tuple[float, float]:
 
 
 def _margin_range(weights: Floats, block: Block) -> list[tuple[float, float]]:
-    scores = block.scores(weights)
+    scores = block.times(weights)
     if len(scores) == 1:
         scores = np.concatenate([np.zeros_like(scores), scores])
     own = np.arange(len(scores))[:, None] == block.y

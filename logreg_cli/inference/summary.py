@@ -1,91 +1,115 @@
 """Odds ratios, standard errors and the tests that follow from them."""
 
 import math
-from typing import Any
+from typing import TypedDict
 
-import numpy as np
+from logreg_cli.metrics.evaluation import Z_95
+from logreg_cli.model.model import FittedModel
+from logreg_cli.terms.expression import MISSING_LEVEL
+from logreg_cli.terms.schema import Coefficient
 
-from logreg_cli.jobs.fit import Fit
-from logreg_cli.metrics.measures import Z_95
-from logreg_cli.model.file import ByClass, by_class
-from logreg_cli.model.model import Model
-from logreg_cli.terms.schema import MISSING_LEVEL, Term
-
-
-def standard_errors(fit: Fit) -> ByClass:
-    """From the inverse information, in the file's units. A weight that was not fitted has none."""
-    assert fit.information is not None
-    schema, units, objective = fit.problem.schema, fit.problem.units, fit.objective
-    covariance = fit.information.solve(np.eye(objective.size))
-    errors = objective.matrix(np.sqrt(np.diag(covariance)))
-    errors[:, : schema.dense] /= units.scale
-    if schema.intercept:
-        # The file's intercept is the score at zero: a combination of the fitted weights.
-        at_zero = np.r_[1, (-units.centre / units.scale)[1:], np.zeros(sum(schema.sizes))]
-        outputs = np.nonzero(objective.free)[0]
-        for output in np.unique(outputs):
-            combination = at_zero[objective.slots] * (outputs == output)
-            errors[output, 0] = math.sqrt(combination @ covariance @ combination)
-    named = by_class(schema, errors)
-    return {name: {t: e for t, e in own.items() if e > 0} for name, own in named.items()}
+Estimate = TypedDict(
+    "Estimate",
+    {
+        "term": str,
+        "class": str,
+        "coefficient": float,
+        "odds_ratio": float | None,
+        "std_error": float | None,
+        "p_value": float | None,
+        "ci_low": float | None,
+        "ci_high": float | None,
+        "odds_ratio_ci_low": float | None,
+        "odds_ratio_ci_high": float | None,
+        "sd": float | None,
+        "coefficient_per_sd": float | None,
+        "odds_ratio_per_sd": float | None,
+    },
+)
 
 
-def inspect(model: Model) -> dict[str, Any]:
+class Summary(TypedDict):
     """What `logreg inspect --format json` prints."""
-    schema, fit = model.schema, model.fit
-    pinned = model.positive_class is None and not any(
-        model.saved.coefficients[model.classes[0]].values()
+
+    target: str
+    classes: list[str]
+    positive_class: str | None
+    reference_class: str | None
+    reference_levels: dict[str, str]
+    left_out: dict[str, str]
+    aliased: list[str]
+    threshold: float | None
+    solver: str
+    converged: bool
+    rows: int
+    weight_kind: str | None
+    se: str | None
+    l2: float
+    l1: float
+    firth: bool
+    log_likelihood: float
+    deviance: float | None
+    null_deviance: float | None
+    aic: float | None
+    lr_statistic: float | None
+    lr_df: int | None
+    lr_p_value: float | None
+    terms: list[Estimate]
+    warnings: list[str]
+
+
+def summarise(model: FittedModel) -> Summary:
+    schema, fit, labels = model.schema, model.fit, model.schema.labels
+    first, errors = labels.classes[0], fit.std_errors or {}
+    pinned = not (labels.positive or fit.l1 or fit.l2 or any(model.coefficients[first].values()))
+    # Under sampling weights or Firth's correction, the likelihood is no ground for tests.
+    tested = bool(errors) and not (fit.firth or fit.robust)
+    fitted = sum(map(len, errors.values()))
+    freedom = fitted - schema.intercept * (len(labels.classes) - 1)
+    statistic = max(0.0, 2 * (fit.log_likelihood - fit.null_log_likelihood))
+    return Summary(
+        target=labels.column,
+        classes=list(labels.classes),
+        positive_class=labels.positive,
+        reference_class=first if pinned else None,
+        reference_levels={
+            term.stem: term.reference or MISSING_LEVEL
+            for term in schema.categorical
+            if isinstance(term.reference, str)
+        },
+        left_out=schema.columns.left_out,
+        aliased=list(fit.aliased),
+        threshold=model.threshold if labels.positive else None,
+        solver=fit.solver,
+        converged=fit.converged,
+        rows=fit.rows,
+        weight_kind=schema.columns.weight_kind,
+        se=None if not errors else "robust" if fit.robust else "model",
+        l2=fit.l2,
+        l1=fit.l1,
+        firth=fit.firth,
+        log_likelihood=fit.log_likelihood,
+        deviance=-2 * fit.log_likelihood if tested else None,
+        null_deviance=-2 * fit.null_log_likelihood if tested else None,
+        aic=2 * (fitted - fit.log_likelihood) if tested else None,
+        lr_statistic=statistic if tested else None,
+        lr_df=freedom if tested else None,
+        lr_p_value=chi_square_tail(statistic, freedom) if tested else None,
+        terms=[
+            _describe(own, name, weights[own.name], errors.get(name, {}).get(own.name))
+            for name, weights in model.coefficients.items()
+            if not (pinned and name == first)
+            for own in schema.coefficients
+        ],
+        warnings=([fit.no_std_errors] if fit.no_std_errors else []) + model.caveats,
     )
-    pinned &= not (fit.l1 or fit.l2)
-    terms = [
-        _describe(term, name, weights[term.name], (fit.std_errors or {}).get(name, {}))
-        for name, weights in model.saved.coefficients.items()
-        if not (pinned and name == model.classes[0])
-        for term in schema.terms
-    ]
-    result = {
-        "target": schema.labels.column,
-        "classes": model.classes,
-        "positive_class": model.positive_class,
-        "reference_class": model.classes[0] if pinned else None,
-        "reference_levels": {
-            c.name: c.levels[0] or MISSING_LEVEL for c in schema.categories if c.reference
-        },
-        "left_out": schema.columns.left_out,
-        "aliased": list(fit.aliased),
-        "threshold": model.saved.threshold if model.positive_class else None,
-        **{
-            name: getattr(fit, name)
-            for name in ("solver", "converged", "rows", "l2", "l1", "firth")
-        },
-        "log_likelihood": fit.log_likelihood,
-        **dict.fromkeys(
-            ("deviance", "null_deviance", "aic", "lr_statistic", "lr_df", "lr_p_value")
-        ),
-        "terms": terms,
-        "warnings": [fit.no_std_errors] if fit.no_std_errors else [],
-    }
-    if fit.std_errors and not fit.firth:
-        fitted = sum(map(len, fit.std_errors.values()))
-        freedom = fitted - schema.intercept * (len(model.classes) - 1)
-        statistic = max(0.0, 2 * (fit.log_likelihood - fit.null_log_likelihood))
-        result |= {
-            "deviance": -2 * fit.log_likelihood,
-            "null_deviance": -2 * fit.null_log_likelihood,
-            "aic": 2 * (fitted - fit.log_likelihood),
-            "lr_statistic": statistic,
-            "lr_df": freedom,
-            "lr_p_value": chi_square_tail(statistic, freedom),
-        }
-    return result
 
 
-def _describe(term: Term, name: str, weight: float, errors: dict[str, float]) -> dict[str, Any]:
-    error = errors.get(term.name)
+def _describe(coefficient: Coefficient, name: str, weight: float, error: float | None) -> Estimate:
     low, high = (weight - Z_95 * error, weight + Z_95 * error) if error else (None, None)
-    per_deviation = weight * term.deviation if term.column else None
+    per_deviation = weight * coefficient.deviation if coefficient.effect else None
     return {
-        "term": term.name,
+        "term": coefficient.name,
         "class": name,
         "coefficient": weight,
         "odds_ratio": _odds(weight),
@@ -95,7 +119,7 @@ def _describe(term: Term, name: str, weight: float, errors: dict[str, float]) ->
         "ci_high": high,
         "odds_ratio_ci_low": _odds(low),
         "odds_ratio_ci_high": _odds(high),
-        "sd": term.deviation if term.column else None,
+        "sd": coefficient.deviation if coefficient.effect else None,
         "coefficient_per_sd": per_deviation,
         "odds_ratio_per_sd": _odds(per_deviation),
     }

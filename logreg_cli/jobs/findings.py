@@ -7,12 +7,10 @@ import numpy as np
 from logreg_cli.errors import FitError, count, quoted
 from logreg_cli.inference.estimability import Separation, collinear_slots
 from logreg_cli.jobs.fit import Fit, fit
+from logreg_cli.jobs.preparation import Learned
 from logreg_cli.jobs.problem import pose
 from logreg_cli.options.settings import Settings
-from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.solvers import SOLVERS
-from logreg_cli.table.rows import Rows
-from logreg_cli.terms.learning import Census
 from logreg_cli.terms.schema import Schema
 
 _SIDE_CHECK_WORK = 1e9  # rows x weights squared, for checks that the fit does not depend on
@@ -29,31 +27,21 @@ def about_fit(fitted: Fit, settings: Settings) -> list[str]:
     return notes
 
 
-def separation_unchecked_by(
-    settings: Settings, rows: Dataset[Rows], schema: Schema, census: Census
-) -> list[str]:
+def separation_unchecked_by(settings: Settings, learned: Learned) -> list[str]:
     """A solver that only runs its budget cannot notice separation, so ask one that can."""
-    if SOLVERS[settings.solver].exact or settings.penalised or not _is_small(schema, census.rows):
+    if (
+        SOLVERS[settings.solver].exact
+        or settings.penalised
+        or not _is_small(learned.schema, learned.census.rows)
+    ):
         return []
     exact = replace(settings, solver="newton", iters=None, tol=None, init=None)
     try:
-        fit(pose(rows, schema, census, exact), exact)
+        fit(pose(learned, exact), exact)
     except FitError as error:
         if isinstance(error, Separation):
             return [f"{error.finding}: with no penalty, more passes only make the weights larger."]
     return []
-
-
-def why_no_standard_errors(fitted: Fit, settings: Settings, resumed: bool) -> str | None:
-    if settings.penalised:
-        return "Penalised weights have no standard errors. To get them, train with --l2 0."
-    if resumed:
-        return "A resumed fit has no standard errors. To get them, train on all rows at once."
-    if settings.class_weight:
-        return "Class weights would falsify standard errors. To get them, train without."
-    if fitted.information is None:
-        return f"{settings.solver} gives no standard errors. To get them, use --solver auto."
-    return None
 
 
 def _is_small(schema: Schema, rows: int) -> bool:
@@ -64,18 +52,21 @@ def _is_small(schema: Schema, rows: int) -> bool:
 def _collinearity(fitted: Fit, settings: Settings) -> list[str]:
     schema, rows = fitted.problem.schema, fitted.objective.design.rows
     found, outcome = fitted.collinear, "gets the weight 0"
-    quick = _is_small(schema, 10 * rows) and len(schema.terms) < rows / 2
-    if settings.penalised and quick and not fitted.objective.anchor:
+    quick = _is_small(schema, 10 * rows) and len(schema.free) < rows / 2
+    if settings.penalised and quick and not fitted.objective.prior:
         # Under a penalty all levels have terms, and it is no news that they add up to one.
-        firsts = {span.start for _, span in schema.category_spans()}
-        slots = [term.slot for term in schema.terms if term.slot not in firsts]
+        firsts = {span.start for span in schema.one_hot if schema.slots.free[span][:-1].all()}
+        last = max((span.stop for span in schema.one_hot), default=0)
+        slots = [
+            slot
+            for slot in schema.free.tolist()
+            if slot not in firsts and slot < max(last, schema.dense)
+        ]
         found, outcome = collinear_slots(fitted.objective, slots), "shares its weight with them"
     if not found:
         return []
-    terms = {term.slot: term for term in schema.terms}
-    dependent = [terms[slot].name for slot in found]
-    partners = {
-        terms[slot].column: None for own in found.values() for slot in own if terms[slot].column
-    }
-    source = quoted(list(partners)) if partners else "the intercept"
+    coefficients = {own.slot: own for own in schema.coefficients}
+    dependent = [coefficients[slot].name for slot in found]
+    partners = dict.fromkeys(coefficients[slot].effect for own in found.values() for slot in own)
+    source = quoted(list(filter(None, partners))) or "the intercept"
     return [f"Collinear columns: {quoted(dependent)} can be computed from {source}, and {outcome}."]

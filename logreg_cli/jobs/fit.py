@@ -2,20 +2,28 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg_cli.errors import FitError, UsageError, count, listing, quote
 from logreg_cli.inference.estimability import collinear_slots, finite_optimum, refuse_perfect_fit
 from logreg_cli.jobs.problem import Problem, start_weights
-from logreg_cli.matrix.block import Floats
-from logreg_cli.model.file import uncentred
-from logreg_cli.model.model import Snapshot
+from logreg_cli.matrix import Floats
+from logreg_cli.model.scoring import Scorer
 from logreg_cli.objective import Objective, Point
 from logreg_cli.options.settings import Settings, flag
 from logreg_cli.solvers import SOLVERS, TUNING
 from logreg_cli.solvers.linear import Cholesky
-from logreg_cli.solvers.loop import Solution, minimise, plan_run
+from logreg_cli.solvers.loop import Iterate, Solution, minimise, plan_run
+
+
+class Snapshot(NamedTuple):
+    """A moment of a fit, with its coefficients as they are reported. Within a pass, no loss."""
+
+    passes: float
+    weights: Floats
+    mean_loss: float | None
 
 
 @dataclass(frozen=True)
@@ -24,12 +32,16 @@ class Fit:
     objective: Objective
     solution: Solution
     collinear: dict[int, list[int]]
-    information: Cholesky | None  # of the loss at a finite, unpenalised optimum
+    hessian: Cholesky | None  # of the loss at a finite, unpenalised optimum
+    history: list[Snapshot]
 
     @property
     def matrix(self) -> Floats:
         """The weights in the solver's units."""
         return self.objective.matrix(self.solution.point.w)
+
+    def scorer(self, settings: Settings) -> Scorer:
+        return Scorer(self.problem.schema, self.problem.schema_weights(self.matrix), settings.cut)
 
 
 def solver_settings(settings: Settings) -> list[Settings]:
@@ -60,38 +72,32 @@ def _honours(solver: str, setting: str) -> bool:
 
 
 def fit(
-    problem: Problem,
-    settings: Settings,
-    start: Floats | None = None,
-    history: list[Snapshot] | None = None,
+    problem: Problem, settings: Settings, start: Floats | None = None, recording: bool = False
 ) -> Fit:
-    """`settings` must have numbers for its penalties. `start` is a matrix in the solver's units.
-
-    The way to the solution is added to `history`, in the file's units.
-    """
-    objective = problem.objective.changed(l2=float(settings.ridge), l1=float(settings.l1))
-    exact = SOLVERS[settings.solver].exact
-    unbounded = exact and not (settings.penalised or objective.anchor)
+    """`settings` must have numbers for its penalties. `start` is a matrix in the solver's units."""
+    objective = replace(problem.objective, l2=float(settings.ridge), l1=float(settings.l1))
+    exact, schema = SOLVERS[settings.solver].exact, problem.schema
+    unbounded = exact and not (settings.penalised or objective.prior)
     collinear = {}
     if unbounded:
         _check_size(objective)
-        collinear = collinear_slots(objective, [term.slot for term in problem.schema.terms])
+        collinear = collinear_slots(objective, schema.free.tolist())
         free = objective.free.copy()
         free[:, list(collinear)] = False
-        objective = objective.changed(free=free)
+        objective = replace(objective, free=free)
     may_separate = unbounded and not settings.firth
 
-    recording, passes = history is not None, itertools.count()
+    history, passes = list[Snapshot](), itertools.count()
 
     def record(moment: float, w: Floats, mean_loss: float | None = None) -> None:
-        if history is not None:
-            weights = uncentred(problem.schema, problem.file_weights(objective.matrix(w)))
-            history.append(Snapshot(moment, weights, mean_loss))
+        weights = schema.reported(problem.schema_weights(objective.matrix(w)))
+        history.append(Snapshot(moment, weights, mean_loss))
 
     def watch(point: Point) -> None:
-        record(next(passes), point.w, point.loss / objective.design.total_weight)
+        if recording:
+            record(next(passes), point.w, point.loss / objective.design.total_weight)
         if may_separate:
-            refuse_perfect_fit(objective, problem.schema, point)
+            refuse_perfect_fit(objective, schema, point)
 
     run = replace(
         plan_run(objective, settings.solver, settings.iters, settings.tol),
@@ -101,18 +107,20 @@ def fit(
         seed=settings.seed,
         trace=record if recording else None,
     )
-    first = start_weights(objective, settings) if start is None else start[objective.free]
-    solution = minimise(objective, first, run, watch if recording or may_separate else None)
+    first = start_weights(objective, schema, settings) if start is None else start[objective.free]
+    solution = minimise(
+        objective, Iterate(objective.at(first)), run, watch if recording or may_separate else None
+    )
     if not (np.isfinite(solution.point.value) and np.abs(solution.point.w).max() < 1e100):
         raise FitError(
             f"The solver {settings.solver} diverged. Use a smaller --step or leave it out, "
             "and keep --scale on."
         )
 
-    information = None
+    hessian = None
     if may_separate and (solution.converged or settings.iters is None):
-        point, information = finite_optimum(objective, problem.schema, solution.point)
-        solution = replace(solution, point=point)
+        point, hessian = finite_optimum(objective, schema, solution.point)
+        solution = replace(solution, last=solution.last._replace(point=point))
     if exact and not solution.converged:
         raise FitError(
             f"The solver {settings.solver} did not converge in "
@@ -120,12 +128,12 @@ def fit(
             "(--l2), or use --solver auto."
         )
     if unbounded and settings.firth:
-        information = Cholesky(objective.hessian(solution.point.w))
-    return Fit(problem, objective, solution, collinear, information)
+        hessian = Cholesky(objective.hessian(solution.point.w))
+    return Fit(problem, objective, solution, collinear, hessian, history)
 
 
 def _check_size(objective: Objective) -> None:
     wide = objective.free.shape[1] >= objective.design.rows
-    cause = "With more terms than rows, the classes are separated at will. " * wide
+    cause = "With more terms than rows, the classes are separated at will. " if wide else ""
     remedy = f"{cause}Add a penalty (--l2 1), or use fewer columns."
     objective.check_hessian_size(objective.size, "A fit with no penalty", remedy)

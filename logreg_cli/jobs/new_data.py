@@ -1,93 +1,131 @@
-"""Reading a table for a model that exists, and noticing what its training did not cover."""
+"""Reading a table for a model that exists."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
+from logreg_cli.jobs.oddities import Oddities, find_novelties
 from logreg_cli.options.settings import Settings
-from logreg_cli.readers import cells
 from logreg_cli.readers.layout import Expected
-from logreg_cli.readers.piece import Cells, Piece, Plan
+from logreg_cli.readers.piece import Plan
 from logreg_cli.readers.sources import Source, open_sources
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
-from logreg_cli.table.labels import MISSING, UNKNOWN
-from logreg_cli.table.loader import na_keys
+from logreg_cli.table import notices
+from logreg_cli.table.labels import MISSING, UNKNOWN, Labels
 from logreg_cli.table.names import Names, header_names
-from logreg_cli.table.rows import Rows, check_cells
-from logreg_cli.terms.schema import MISSING_LEVEL, Schema
+from logreg_cli.table.reading import Fault, Numbered, Reading, read_piece, refusal
+from logreg_cli.table.roles import given_names
+from logreg_cli.table.rows import Rows
+from logreg_cli.table.shards import Shards
+from logreg_cli.table.tokens import Tokens
+from logreg_cli.table.weights import WeightSums, weight_kind
+from logreg_cli.terms.schema import Schema
 
-Tally = Counter[tuple[str, ...]]
-_NAMED_LEVELS = 5
+
+@dataclass(frozen=True)
+class NewRows:
+    rows: Rows
+    oddities: Oddities
+
+    def __sizeof__(self) -> int:
+        return self.rows.__sizeof__()
 
 
-def load_new(
+@dataclass(frozen=True)
+class NewData:
+    """Tables that are open, and a plan to read what a model needs of them."""
+
+    schema: Schema
+    settings: Settings
+    shards: Shards
+    names: Names  # of the first shard
+    plan: Plan
+    tokens: Tokens
+    labelled: bool
+    notes: list[str]
+
+    def read(self, strict: bool = False) -> tuple[Dataset[NewRows], list[str]]:
+        """Rows that are parsed as they are visited, and notices about the files."""
+        plans = self.shards.plans(self.plan, fresh=False)
+        if doubtful := self.shards.in_doubt(plans):
+            self.shards.examine(doubtful, self.plan)
+            plans = self.shards.plans(self.plan, fresh=False)
+        blocks = self.shards.numbered.view(
+            partial(_read, self.schema, plans, self.labelled, strict)
+        )
+        return blocks, notices.about_files(self.shards.sources, plans, self.settings) + self.notes
+
+    def weight_kind(self, oddities: Oddities) -> str | None:
+        columns, weight = self.schema.columns, self.plan.weight
+        usual = columns.weight_kind if weight == columns.weight else None
+        trials = columns.trials if self.plan.trials else None
+        return weight_kind(self.settings, weight, trials, oddities.weights.fractions, usual)
+
+    def remarks(self, oddities: Oddities, fitted_rows: float, strict: bool = False) -> list[str]:
+        """About all the rows, once they have been read."""
+        blank = oddities.blank_columns(self.schema, fitted_rows)
+        finding = f"{self.names.table}: every row is blank in {quoted(blank)}, unlike in training"
+        if blank and strict:
+            raise DataError(f"{finding}. Correct that, or leave out --strict to score them anyway.")
+        unmatched = self.tokens.unmatched(oddities.matched, self.schema.columns.na)
+        return oddities.notes(self.schema) + ([f"{finding}."] if blank else []) + unmatched
+
+
+def open_new(
     tables: Sequence[Any],
     schema: Schema,
     settings: Settings,
     workspace: Workspace,
     *,
     labelled: bool,
-    strict: bool = False,
-) -> tuple[Dataset[Rows], list[str]]:
-    """Rows that are parsed as they are visited, and notices about the files."""
+    optional: Sequence[str] = (),
+) -> NewData:
+    """The `optional` columns can be read too, if every shard has them."""
     levels = [level for category in schema.categories for level in category.levels]
-    expected = Expected.like(schema.columns.names, schema.columns.header, levels)
-    sources = open_sources(tables, settings, expected)
+    sources = open_sources(
+        tables, settings, Expected.like(schema.columns.names, schema.columns.header, levels)
+    )
     names = [_names(source, schema, settings) for source in sources]
-    notes = [note for source in sources for note in source.notes]
-
-    plan = replace(schema.plan, na=schema.plan.na | na_keys(settings.na))
+    known = Names(list(dict.fromkeys([*schema.columns.names, *names[0].names])), sources[0].name)
+    tokens = schema.columns.na | Tokens.parse(settings.na, known)
+    found = [name for name in optional if all(own.position(name) is not None for own in names)]
+    plan = replace(
+        schema.plan, na=tokens.planned([*schema.plan.numbers, *schema.plan.texts, *found])
+    )
+    notes: list[str] = []
     if labelled:
-        weight = schema.columns.weight
-        if settings.weight is not None:
-            weight = names[0].choose_one("weight", settings.weight)
-        elif weight and names[0].position(weight) is None:
-            notes.append(
-                f"{sources[0].name} has no column {quote(weight)}, so each row counts once."
-            )
-            weight = None
-        plan = replace(plan, texts=(*plan.texts, schema.labels.column), weight=weight)
+        plan, notes = _with_labels(plan, schema, names[0], settings)
     elif settings.id:
         plan = replace(plan, ids=tuple(names[0].choose("id", settings.id)))
     else:
         ids = [name for name in schema.columns.ids if names[0].position(name) is not None]
         plan = replace(plan, ids=tuple(ids))
+    positions = [own.positions([*plan.numeric, *plan.texts, *plan.ids, *found]) for own in names]
+    outputs = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
+    shards = Shards(sources, positions, settings, workspace, 1 + outputs // sources[0].width)
+    return NewData(schema, settings, shards, names[0], plan, tokens, labelled, notes)
 
-    classes = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
-    wanted = [*plan.numeric, *plan.texts, *plan.ids]
-    pieces = [
-        piece
-        for source, own in zip(sources, names, strict=True)
-        for piece in source.pieces(own.positions(wanted), 1 + classes // source.width)
+
+def _with_labels(
+    plan: Plan, schema: Schema, names: Names, settings: Settings
+) -> tuple[Plan, list[str]]:
+    columns, label = schema.columns, schema.labels.column
+    counts = {"weight": columns.weight, "trials": columns.trials}
+    if settings.weight is not None:
+        counts["weight"] = names.choose_one("weight", settings.weight)
+    absent = [name for name in counts.values() if name and names.position(name) is None]
+    weight, trials = (None if name in absent else name for name in counts.values())
+    notes = [
+        f"{names.table} has no column {quote(name)}, so each row counts once." for name in absent
     ]
-    read = partial(_read, schema, plan, labelled, strict)
-    return workspace.dataset(list(enumerate(pieces)), sources[0].width).view(read), notes
-
-
-def tally_notes(tally: Tally, schema: Schema) -> list[str]:
-    notes = []
-    if unlabelled := tally["unlabelled",]:
-        notes.append(f"Dropped {count(unlabelled, 'row')} with no label.")
-    for category in schema.categories:
-        if rows := tally["unseen", category.name]:
-            levels = sorted(key[2] for key in tally if key[:2] == ("level", category.name))
-            notes.append(
-                f"Column {quote(category.name)}: {count(rows, 'row')} with an unseen level "
-                f"({quoted(levels, _NAMED_LEVELS)}) got the column's average effect."
-            )
-    for number in schema.numbers:
-        if rows := tally["far", number.name]:
-            notes.append(
-                f"Column {quote(number.name)}: {count(rows, 'value')} far outside the training "
-                f"range, {number.low:g} to {number.high:g}."
-            )
-    return notes
+    if trials:
+        return replace(plan, weight=weight, trials=(label, trials)), notes
+    return replace(plan, weight=weight, texts=(*plan.texts, label)), notes
 
 
 def _names(source: Source, schema: Schema, settings: Settings) -> Names:
@@ -101,18 +139,17 @@ def _names(source: Source, schema: Schema, settings: Settings) -> Names:
                 "or pass --skip-rows 1."
             )
         return names
-    if settings.names:
-        given = settings.names[0].split(",") if len(settings.names) == 1 else settings.names
-        if len(given) == source.width:
-            return Names(given, source.name)
-    if columns.header and settings.header is None and source.is_text:
+    unlabelled = [name for name in columns.names if name != schema.labels.column]
+    # Training's own --names, as from a shared config, also serve rows that have no label yet.
+    if settings.names and given_names(settings) != list(columns.names):
+        return Names(given_names(settings, source), source.name)
+    if columns.header and settings.header is None and source.is_text and not settings.names:
         raise DataError(
             f"{source.name} has no header, so its columns cannot be matched to "
             f"{quoted(columns.names)}. Add one, or pass --no-header if they are in that order."
         )
-    unlabelled = [name for name in columns.names if name != schema.labels.column]
     for order in (columns.names, unlabelled, [name for name in unlabelled if name in used]):
-        if len(order) == source.width:
+        if len(order) == source.width and (len(order) >= len(unlabelled) or not settings.names):
             return Names(order, source.name)
     raise DataError(
         f"{source.name} has {count(source.width, 'column')} and no header, but the model was "
@@ -121,62 +158,41 @@ def _names(source: Source, schema: Schema, settings: Settings) -> Names:
 
 
 def _read(
-    schema: Schema, plan: Plan, labelled: bool, strict: bool, numbered: tuple[int, Piece]
-) -> Rows:
-    index, piece = numbered
-    read = piece.read(plan)
-    rows = check_cells(index, piece, read, plan)
-    if extra_na := plan.na - schema.plan.na:
-        for name in schema.plan.texts:
-            values = rows.texts[name].values
-            values[:] = ["" if cells.value_key(value) in extra_na else value for value in values]
-    first_novelty = _tally_novelties(schema, rows)
-    if strict and first_novelty:
-        raise _refusal(piece, read, *first_novelty)
+    schema: Schema, plans: list[Plan], labelled: bool, strict: bool, numbered: Numbered
+) -> NewRows:
+    reading, pieces = read_piece(plans, numbered), {numbered.number: numbered.piece}
+    if reading.faults:
+        raise refusal(reading.faults, pieces)
+    oddities, novelties = find_novelties(schema, reading)
+    if strict and novelties:
+        raise refusal(novelties, pieces)
+    rows = reading.rows
     if not labelled:
-        return rows
-    labels, text = schema.labels, rows.texts[schema.labels.column]
+        return NewRows(rows, oddities)
+    oddities.weights = WeightSums.of(rows)
+    if rows.successes is not None:
+        oddities.unlabelled = int(np.isnan(rows.successes).sum())
+        return NewRows(rows.by_outcome(schema.labels.codes), oddities)
+    y, oddities.dotted = _classes(schema.labels, reading, numbered)
+    oddities.unlabelled = int(np.count_nonzero(y == MISSING))
+    return NewRows(rows.labelled(y), oddities)
+
+
+def _classes(labels: Labels, reading: Reading, numbered: Numbered) -> tuple[np.ndarray, int]:
+    """Each row's class, and how many labels ended in a dot, as those of some test files do."""
+    text, weight = reading.rows.texts[labels.column], reading.rows.weight
     y = text.translate(labels.code)
-    unknown = (y == UNKNOWN) & (rows.weight > 0)
-    if unknown.any():
-        row = int(unknown.argmax())
-        complaint = (
-            f"{quote(text.values[text.codes[row]])} is not one of the model's classes, "
-            f"{quoted(labels.classes)}. Correct it, or train on data that has it."
-        )
-        raise _refusal(piece, read, row, labels.column, complaint)
-    rows.tally["unlabelled",] = int(np.count_nonzero(y == MISSING))
-    return replace(rows, y=y).select((y >= 0) & (rows.weight > 0))
-
-
-def _refusal(piece: Piece, read: Cells, row: int, column: str, complaint: str) -> DataError:
-    return DataError(f"{piece.place(read.lines[row])}, column {quote(column)}: {complaint}")
-
-
-def _tally_novelties(schema: Schema, rows: Rows) -> tuple[int, str, str] | None:
-    """Count unseen levels and far values in `rows.tally`, and describe the first of them."""
-    found = []
-    remedy = "Correct it, or leave out --strict to score it anyway."
-    for category in schema.categories:
-        unseen = np.flatnonzero(category.encode(rows, schema.plan.na) == len(category.levels))
-        if len(unseen):
-            text = rows.texts[category.name]
-            codes = list(dict.fromkeys(text.codes[unseen].tolist()))[:_NAMED_LEVELS]
-            levels = [text.values[code].strip() or MISSING_LEVEL for code in codes]
-            rows.tally["unseen", category.name] = len(unseen)
-            rows.tally.update(("level", category.name, level) for level in levels)
-            complaint = f"the level {quote(levels[0])} was not seen in training. {remedy}"
-            found.append((int(unseen[0]), category.name, complaint))
-    low, high = schema.usual_range
-    lowest = np.fmin.reduce(rows.numbers, axis=1, initial=np.inf)
-    highest = np.fmax.reduce(rows.numbers, axis=1, initial=-np.inf)
-    for column in np.flatnonzero((lowest < low) | (highest > high)):
-        values, number = rows.numbers[column], schema.numbers[column]
-        far = np.flatnonzero((values < low[column]) | (values > high[column]))
-        rows.tally["far", number.name] = len(far)
-        complaint = (
-            f"{values[far[0]]:.15g} is far outside the training range, "
-            f"{number.low:g} to {number.high:g}. {remedy}"
-        )
-        found.append((int(far[0]), number.name, complaint))
-    return min(found, default=None)
+    dotted = (y == UNKNOWN) & (weight > 0)
+    if dotted.any():
+        undotted = text.translate(lambda label: labels.code(label.strip().removesuffix(".")))
+        if (unknown := dotted & (undotted < 0)).any():
+            row = int(unknown.argmax())
+            complaint = (
+                f"is not one of the model's classes, {quoted(labels.classes)}. "
+                "Correct it, or train on data that has it."
+            )
+            value, line = text.values[text.codes[row]], int(reading.lines[row])
+            fault = Fault(numbered.number, line, labels.column, value, complaint)
+            raise refusal([fault], {numbered.number: numbered.piece})
+        y = np.where(dotted, undotted, y)
+    return y, int(dotted.sum())

@@ -2,109 +2,195 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from logreg_cli.errors import DataError, UsageError, quote, quoted
-from logreg_cli.jobs.new_data import Tally, tally_notes
-from logreg_cli.jobs.problem import Problem, pose, take_census
-from logreg_cli.matrix.block import Floats, Ints
-from logreg_cli.model.model import Model
-from logreg_cli.objective import Objective
-from logreg_cli.options.config import overlay
-from logreg_cli.options.settings import SOLVER, Settings, convert, flag, in_topics
-from logreg_cli.readers.cells import fold
-from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.table.loader import complete_rows
-from logreg_cli.table.rows import Rows
-from logreg_cli.terms.learning import with_more_levels
-from logreg_cli.terms.schema import MISSING_LEVEL
+from logreg_cli.inference.curvature import WHOLE_WEIGHTS, earlier_loss
+from logreg_cli.jobs.new_data import NewData, open_new
+from logreg_cli.jobs.oddities import Oddities
+from logreg_cli.jobs.preparation import Learned, complete_rows, take_census
+from logreg_cli.jobs.problem import Problem, pose
+from logreg_cli.matrix import Floats
+from logreg_cli.matrix.quadratic import Quadratic, Substitution
+from logreg_cli.model.model import FittedModel
+from logreg_cli.options.config import Job, overlay
+from logreg_cli.options.settings import (
+    DECLARATIONS,
+    FRESH,
+    FROZEN,
+    SOLVER,
+    Settings,
+    convert,
+    flag,
+    in_topics,
+)
+from logreg_cli.readers.cells import BOOLEAN, NUMBER, Notation, fold, read_number
+from logreg_cli.readers.piece import Plan
+from logreg_cli.runtime.workspace import Workspace
+from logreg_cli.table.kinds import CATEGORY, CONSTANT, EMPTY
+from logreg_cli.table.names import Names
+from logreg_cli.table.notation import to_save
+from logreg_cli.table.survey import Surveyor, Wishes
+from logreg_cli.table.weights import SAMPLING, with_mean_one
+from logreg_cli.terms.extension import Dormant, earlier_row, extend_schema
+from logreg_cli.terms.schema import Schema
 
-_LEAST_STIFFNESS = 1e-3  # in rows
-_FROZEN = (
-    "target", "positive", "features", "ignore", "categorical",
-    "intercept", "impute", "fill", "missing_indicator",
-)  # fmt: skip
+_LEAST_CURVATURE = 1e-3  # in rows. It keeps a weight finite that no row so far says much about
 
 
-def resumed_settings(model: Model, given: dict[str, Any]) -> dict[str, Any]:
+class Resumed(NamedTuple):
+    problem: Problem
+    start: Floats  # the model's weights, in the problem's units
+    earlier: Quadratic  # the loss of its rows, likewise
+    notes: list[str]
+
+
+def resumed_settings(model: FittedModel, given: dict[str, Any]) -> dict[str, Any]:
     """The model's own settings, under those that were given now."""
     try:
-        earlier = {name: convert(name, value) for name, value in model.saved.settings.items()}
+        earlier = {name: convert(name, value) for name, value in model.settings.items()}
     except UsageError as error:
         raise DataError(f"The model's settings are damaged: {error}") from None
-    labels = model.schema.labels
-    actual = {"target": labels.column, "positive": labels.positive, "impute": "mean"}
-    for name in set(_FROZEN) & set(given):
-        same = given[name] == earlier.get(name, getattr(Settings, name))
-        if not same and fold(str(given[name])) != fold(str(actual.get(name))):
+    _refuse_changes(model, earlier, given)
+    dropped = {name for name, declared in DECLARATIONS.items() if declared.on_resume == FRESH}
+    if given.get("solver", earlier.get("solver")) != earlier.get("solver"):
+        dropped.update(in_topics(SOLVER))
+    settings = overlay({k: v for k, v in earlier.items() if k not in dropped}, given)
+    chosen = {"l2": model.fit.l2, "l1": model.fit.l1, "threshold": model.threshold}
+    settings |= {name: v for name, v in chosen.items() if isinstance(settings.get(name), str)}
+    return settings if "l2" in given else settings | {"l2": model.fit.l2}
+
+
+def _refuse_changes(model: FittedModel, earlier: dict[str, Any], given: dict[str, Any]) -> None:
+    labels, imputation = model.schema.labels, Settings(fill=earlier.get("fill")).imputation
+    defaults = {
+        "target": labels.column,
+        "positive": labels.positive,
+        "impute": earlier.get("impute", imputation),
+    }
+    for name, value in given.items():
+        same = value == earlier.get(name, getattr(Settings, name))
+        same = same or (name in defaults and fold(str(value)) == fold(str(defaults[name])))
+        if DECLARATIONS[name].on_resume == FROZEN and not same:
             raise UsageError(f"--resume keeps the model's columns, so {flag(name)} cannot change.")
     for name in ("l1", "l2", "threshold"):
         if isinstance(given.get(name), str) and given[name] != earlier.get(name):
             raise UsageError(f"--resume cannot tune {flag(name)}. Give a number, or leave it out.")
-    if given.get("firth") or given.get("holdout"):
-        raise UsageError("--resume cannot be used with --firth or --holdout. Leave that out.")
-
-    if given.get("solver", earlier.get("solver")) != earlier.get("solver"):
-        earlier = {name: value for name, value in earlier.items() if name not in in_topics(SOLVER)}
-    for name in ("firth", "holdout", "weight", "group", "names"):
-        earlier.pop(name, None)
-    chosen = {"l2": model.fit.l2, "l1": model.fit.l1, "threshold": model.saved.threshold}
-    settings = overlay(earlier, given)
-    return (
-        settings
-        | {k: v for k, v in chosen.items() if isinstance(settings.get(k), str)}
-        | ({} if "l2" in given else {"l2": model.fit.l2})
-    )
+    if unusable := [name for name in ("firth", "holdout") if given.get(name)]:
+        raise UsageError(f"--resume cannot be used with {flag(unusable[0])}. Leave that out.")
 
 
-def pose_resumed(
-    model: Model, rows: Dataset[Rows], settings: Settings
-) -> tuple[Problem, Floats, list[str]]:
-    """The new rows' problem, the model's weights in its units, and notices about the rows."""
-    old, tally = model.schema, Tally()
-    rows = rows.keep(_tally, tally.update)
+def pose_resumed(model: FittedModel, job: Job, settings: Settings, workspace: Workspace) -> Resumed:
+    old = model.schema
+    idle = [name for name, why in old.columns.left_out.items() if why in (CONSTANT, EMPTY)]
+    # What a constant column held is not known for a term of --terms, or in format 1.
+    known = [n for n in idle if n in old.columns.constants or old.columns.left_out[n] == EMPTY]
+    data = open_new(job.data, old, settings, workspace, labelled=True, optional=known)
+    data, dormant = _with_dormant_columns(data, [name for name in known if data.shards.has(name)])
+    blocks, notes = data.read()
+    found: list[Oddities] = []
+    rows = blocks.keep(attrgetter("oddities"), found.append).view(attrgetter("rows"))
+    oddities = sum(found, Oddities())
     if settings.imputation == "drop":
-        rows = rows.view(partial(complete_rows, old.plan.numbers))
+        rows = rows.view(partial(complete_rows, old))
+    kind = data.weight_kind(oddities)
+    rows = with_mean_one(rows) if kind == SAMPLING else rows
     census = take_census(rows, old)
     if not census.rows:
         raise DataError("The new data has no labelled rows to go on with.")
-    schema, origins = with_more_levels(old, rows, model.fit.total_weight)
-    notes = []
-    for before, after in zip(old.categories, schema.categories, strict=True):
-        if added := [level or MISSING_LEVEL for level in after.levels[len(before.levels) :]]:
-            notes.append(f"Column {quote(after.name)}: learned the new levels {quoted(added)}.")
-            del tally["unseen", after.name]
 
-    problem = pose(rows, schema, census, settings, consume=True)
-    start = schema.convert(model.weights[:, origins], schema.units, problem.units)
-    problem = replace(problem, objective=problem.objective.changed(fixed=start))
-    if settings.step is None:  # with a step of the user's own, the updates are the textbook's
-        objective = _with_spring(model, problem, origins, float(settings.l1))
-        problem = replace(problem, objective=objective)
-    return problem, start, notes + tally_notes(tally, schema)
-
-
-def _tally(rows: Rows) -> Tally:
-    return rows.tally.copy()
+    columns = structs.replace(old.columns, na=data.tokens, ids=_ids(data))
+    if data.plan.weight:
+        columns = structs.replace(columns, weight=data.plan.weight, weight_kind=kind)
+    schema = extend_schema(
+        structs.replace(old, columns=columns), rows, dormant, model.fit.total_weight, settings
+    )
+    oddities.unseen.clear()  # they are levels now
+    notes += _about_changes(old, schema, [name for name in idle if name not in known])
+    notes += data.remarks(oddities, model.fit.rows)
+    problem = pose(Learned(rows, schema, census), settings, consume=True, resumed=True)
+    earlier = _carried_over(model, problem)
+    prior = earlier if settings.step is None else None  # a given step makes the textbook's updates
+    objective = replace(problem.objective, fixed=earlier.centre, prior=prior)
+    return Resumed(replace(problem, objective=objective), earlier.centre, earlier, notes)
 
 
-def _with_spring(model: Model, problem: Problem, origins: Ints, l1: float) -> Objective:
-    """Adds a stand-in for the old rows' loss, without which a solver would soon forget them.
+def _ids(data: NewData) -> tuple[str, ...]:
+    schema, given = data.schema, data.settings.id
+    names = Names(list(dict.fromkeys([*schema.columns.names, *data.names.names])), data.names.table)
+    return tuple(dict.fromkeys(names.choose("id", given))) if given else schema.columns.ids
 
-    It is as stiff as they had made each weight, and at the old weights it pulls as hard as
-    they did: just enough to balance the old penalty.
-    """
-    old, fit, units, objective = model.schema, model.fit, problem.units, problem.objective
-    start, total = objective.fixed, objective.design.total_weight
-    dense = np.hypot(old.deviations[: old.dense], old.means[: old.dense] - units.centre)
-    spread = np.r_[(dense / units.scale) ** 2, old.means[old.dense :]][origins]
-    # The floor keeps a weight finite that the old rows say nothing about, such as a new level's.
-    stiffness = np.maximum(fit.information * spread, _LEAST_STIFFNESS * total / problem.census.rows)
-    # The old rows' pull on a zero weight is unknown, and no small batch could beat all of l1
-    # alone. So its hurdle shrinks as the noise in its slope does, and the spring does the rest.
-    share = np.sqrt(total / (total + fit.total_weight))
-    penalised = objective.penalty_units * (spread > 0)
-    pull = penalised * (fit.l2 * penalised * start + (fit.l1 - l1 + l1 * share) * np.sign(start))
-    return objective.changed(anchor=(start + pull / stiffness, stiffness), l1_share=share)
+
+def _with_dormant_columns(data: NewData, names: list[str]) -> tuple[NewData, Dormant]:
+    """Find out what the columns that were constant or empty hold now, and plan to read them."""
+    if not names:
+        return data, Dormant({}, {})
+    columns, settings = data.schema.columns, data.settings
+    as_typed = set(Names(columns.names, "the model").choose("categorical", settings.categorical))
+    words = {n for n, value in columns.constants.items() if read_number(value) is None}
+    certain = {name: CATEGORY for name in names if name in as_typed or name in words}
+    wishes = Wishes(certain, (), as_typed, settings.min_count)
+    written = dict(zip(names, names, strict=True))
+    found = Surveyor(
+        data.names.table, data.shards, Plan(na=data.plan.na), None, written, wishes
+    ).read()
+    numbers: dict[str, Notation] = {
+        name: to_save(plan.notation(name) for plan in found.plans)
+        for name, kind in found.kind_of.items()
+        if kind in (NUMBER, BOOLEAN)
+    }
+    categories = {
+        name: name in as_typed for name, kind in found.kind_of.items() if kind == CATEGORY
+    }
+    plan = replace(
+        data.plan,
+        numbers=tuple(dict.fromkeys([*data.plan.numbers, *numbers])),
+        texts=(*data.plan.texts, *categories),
+        notations={**data.plan.notations, **numbers},
+    )
+    return replace(data, plan=plan), Dormant(numbers, categories)
+
+
+def _about_changes(old: Schema, new: Schema, lost: list[str]) -> list[str]:
+    notes, before = [], {term.label: term.level_names for term in old.categorical}
+    for term in new.categorical:
+        if added := term.label in before and term.level_names[len(before[term.label]) - 1 : -1]:
+            notes.append(f"Column {quote(term.stem)}: learned the new levels {quoted(added)}.")
+    if revived := [name for name in old.columns.left_out if name not in new.columns.left_out]:
+        notes.append(f"Learned {quoted(revived)}, which had been constant or empty.")
+    if lost:
+        notes.append(
+            f"{quoted(lost)} was constant at first, and stays out. To learn it, train anew."
+        )
+    if new.dense * new.shape[0] > WHOLE_WEIGHTS:
+        notes.append(
+            f"Past {WHOLE_WEIGHTS:,} weights of number columns, a model keeps no correlations. "
+            "If its columns are strongly correlated, train on all rows at once."
+        )
+    return notes
+
+
+def _carried_over(model: FittedModel, problem: Problem) -> Quadratic:
+    """The earlier rows' loss as a function of the new problem's weights. Slots go by name."""
+    old, new, units = model.schema, problem.schema, problem.units
+    position = {name: slot for slot, name in enumerate(old.slots.names)}
+    origins = np.array([position.get(name, -1) for name in new.slots.names])
+    inherited = origins >= 0
+    weights = np.where(inherited, model.weights[:, origins], 0)
+    for span in new.one_hot:  # a new level starts where it was while it was unseen
+        weights[:, span] += np.where(inherited[span], 0, weights[:, span.stop - 1 : span.stop])
+
+    change = new.substitution(units, new.standard_units)
+    # In the earlier rows, a new slot had one value, and so acted as part of the intercept.
+    (held,) = new.encode(earlier_row(old, new), units).sums(np.ones((1, 1)))
+    shifts = np.where(inherited, change.shifts, held * new.intercept)
+    change = Substitution(np.maximum(origins, 0), change.factors * inherited, shifts)
+    loss = earlier_loss(model).substituted(change, new.convert(weights, new.units, units))
+    design = problem.objective.design
+    return replace(
+        loss, diagonal=loss.diagonal + _LEAST_CURVATURE * design.total_weight / design.rows
+    )

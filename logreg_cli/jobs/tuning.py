@@ -1,24 +1,25 @@
 """Choosing a penalty or a threshold on rows that the fit has not seen."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from logreg_cli.errors import UsageError
+from logreg_cli.jobs.evaluate import score_held_out
 from logreg_cli.jobs.fit import fit
-from logreg_cli.jobs.problem import learn, pose, reweighted, start_weights
-from logreg_cli.matrix import links
-from logreg_cli.matrix.block import Block, Floats, sum_chunks
-from logreg_cli.model.scoring import Scorer
-from logreg_cli.objective import Objective
+from logreg_cli.jobs.preparation import Learned, Task
+from logreg_cli.jobs.problem import pose, reweighted, start_weights
+from logreg_cli.matrix import Floats, links
+from logreg_cli.matrix.block import Block, sum_chunks
+from logreg_cli.objective import DataTerms, Objective, Point
 from logreg_cli.options.settings import Settings
-from logreg_cli.runtime.dataset import merge
+from logreg_cli.runtime.dataset import Dataset, merge
 from logreg_cli.runtime.progress import track
-from logreg_cli.solvers.loop import Run, minimise
-from logreg_cli.table.loader import Table
+from logreg_cli.solvers.loop import Iterate, Preconditioner, Run, WorkingSet, minimise
 from logreg_cli.table.rows import Rows
-from logreg_cli.table.splits import Split, folds
+from logreg_cli.table.splits import folds
 from logreg_cli.terms.schema import Schema
 
 FOLDS = 5
@@ -29,24 +30,33 @@ _STAGES, _STRIDE = 3, 4
 _PATH_ITERATIONS = 200
 
 
-def tuned(table: Table, settings: Settings) -> Settings:
+def tuned(task: Task, learned: Learned, settings: Settings) -> Settings:
     """The settings with numbers in place of `auto`, `f1` and `balanced`."""
-    if settings.threshold is not None and table.labels.positive is None:
+    labels = task.table.labels
+    if settings.threshold is not None and labels.positive is None:
         raise UsageError("--threshold needs two classes. With more, the likeliest one wins.")
+    if settings.threshold == "f1" and settings.positive is None:
+        labels.require_chosen_positive(learned.census.positive_share, "--threshold f1")
     if settings.l1 == "auto":
-        settings = replace(settings, l2=settings.ridge, l1=_best_penalty(table, settings))
+        settings = replace(settings, l2=settings.ridge, l1=_best_penalty(task, learned, settings))
     elif settings.l2 == "auto":
-        settings = replace(settings, l2=_best_penalty(table, settings))
+        settings = replace(settings, l2=_best_penalty(task, learned, settings))
     if isinstance(settings.threshold, str):
-        settings = replace(settings, threshold=_best_threshold(table, settings))
+        settings = replace(settings, threshold=_best_threshold(task, settings))
     return settings
 
 
-def _best_penalty(table: Table, settings: Settings) -> float:
+def _folds(task: Task, settings: Settings) -> Iterator[tuple[Learned, Dataset[Rows]]]:
+    """Each fold learns its own fills, levels and knots."""
+    for training, held_out in folds(task.table, FOLDS, settings.seed):
+        yield replace(task, table=training).learn(settings), held_out
+
+
+def _best_penalty(task: Task, learned: Learned, settings: Settings) -> float:
     """Stride down the path until the mean loss is past its best, then fill in around that."""
     settings = replace(settings, solver="auto", init=None)
-    grid, total, handicaps = _grid(table, settings)
-    paths = [_Path(split, settings, total) for split in folds(table, FOLDS, settings.seed)]
+    grid, total, handicaps = _grid(learned, settings)
+    paths = [_Path(*fold, settings, total) for fold in _folds(task, settings)]
     losses: dict[int, float] = {}
 
     def visit(positions: list[int]) -> int:
@@ -63,58 +73,60 @@ def _best_penalty(table: Table, settings: Settings) -> float:
     return float(grid[visit([position for position in nearby if position not in losses])])
 
 
-def _grid(table: Table, settings: Settings) -> tuple[Floats, float, Floats]:
+def _grid(learned: Learned, settings: Settings) -> tuple[Floats, float, Floats]:
     """The penalties to try, strongest first, the total weight, and what each adds to its loss."""
-    rows, schema, census = learn(table, settings)
-    total = float(census.class_weights.sum())
+    census = learned.census
+    total = float(census.class_totals.sum())
     if settings.l2 == "auto":
-        row = total / census.rows
+        row = min(1, total / census.rows)
         powers = np.log10([total, _LEAST_L2 * row]) * _L2_VALUES_PER_DECADE
         steps = np.arange(np.ceil(powers[0]) + _L2_VALUES_PER_DECADE, powers[1] - 0.5, -1)
         grid = 10 ** (steps / _L2_VALUES_PER_DECADE)
         # Nearly separated rows favour a weak penalty by luck, and a single new row on the wrong
         # side then costs dearly. So a penalty below 1 has to earn its place.
         return grid, total, settings.scale * _HANDICAP * row * np.log(np.maximum(row / grid, 1))
-    objective = pose(rows, schema, census, settings).objective.changed(l1=1.0)
-    slopes = np.abs(objective.evaluate(start_weights(objective, settings)).gradient)
+    objective = replace(pose(learned, settings).objective, l1=1.0)
+    slopes = np.abs(objective.at(start_weights(objective, learned.schema, settings)).gradient)
     penalised = objective.lasso > 0
-    emptying = max((slopes[penalised] / objective.lasso[penalised]).max(), 1e-9 * total)
+    emptying = max((slopes[penalised] / objective.lasso[penalised]).max(initial=0), 1e-9 * total)
     return emptying * np.geomspace(1, _L1_RANGE, _L1_VALUES), total, np.zeros(_L1_VALUES)
 
 
 class _Path:
     """One fold's fits, each started from the last stronger one. It keeps no rows between calls."""
 
-    def __init__(self, split: Split, settings: Settings, total: float) -> None:
-        self._learned, self._held_out = learn(split[0], settings), split[1]
+    def __init__(
+        self, learned: Learned, held_out: Dataset[Rows], settings: Settings, total: float
+    ) -> None:
+        self._learned, self._held_out = learned, held_out
         self._settings, self._total = settings, total
-        self._solved: dict[float, Floats] = {}
-        self._memo: dict[str, object] = {}
+        self._solved: dict[float, tuple[Floats, DataTerms]] = {}
+        self._curvature: tuple[Preconditioner | None, WorkingSet | None] = None, None
 
     def losses(self, penalties: list[float]) -> Floats:
-        problem = pose(*self._learned, self._settings)
-        objective, solved = replace(problem.objective, memo=self._memo), self._solved
-        for penalty in penalties:
-            stronger = min((known for known in solved if known > penalty), default=None)
-            start = (
-                start_weights(objective, self._settings) if stronger is None else solved[stronger]
-            )
-            solved[penalty] = _step(objective, self._settings, penalty, self._total, start)
-        path = [problem.file_weights(objective.matrix(solved[penalty])) for penalty in penalties]
+        problem = pose(self._learned, self._settings)
+        matrices = [problem.objective.matrix(self._solve(problem.objective, p)) for p in penalties]
+        path = list(map(problem.schema_weights, matrices))
         return self._held_out.sum(partial(_losses, problem.schema, problem.class_factors, path))
 
-
-def _step(
-    objective: Objective, settings: Settings, penalty: float, total: float, w: Floats
-) -> Floats:
-    if settings.l2 == "auto":
-        objective, tol = replace(objective, l2=penalty, l1=float(settings.l1)), 1e-5
-    else:
-        # The lasso acts against the summed loss, so a fold gets its share of it.
-        share = objective.design.total_weight / total
-        objective = replace(objective, l2=float(settings.ridge), l1=penalty * share)
-        tol = min(1e-4, 0.05 * penalty / total)
-    return minimise(objective, w, Run("auto", _PATH_ITERATIONS, tol)).point.w
+    def _solve(self, objective: Objective, penalty: float) -> Floats:
+        settings = self._settings
+        if settings.l2 == "auto":
+            objective, tol = replace(objective, l2=penalty, l1=float(settings.l1)), 1e-5
+        else:
+            # The lasso acts against the summed loss, so a fold gets its share of it.
+            share = objective.design.total_weight / self._total
+            objective = replace(objective, l2=float(settings.ridge), l1=penalty * share)
+            tol = min(1e-4, 0.05 * penalty / self._total)
+        if stronger := [known for known in self._solved if known > penalty]:
+            start = Point(objective, *self._solved[min(stronger)])
+        else:
+            start = objective.at(start_weights(objective, self._learned.schema, settings))
+        run = Run("auto", _PATH_ITERATIONS, tol)
+        last = minimise(objective, Iterate(start, None, *self._curvature), run).last
+        self._solved[penalty] = last.point.w, last.point.data
+        self._curvature = last.preconditioner, last.working_set
+        return last.point.w
 
 
 def _losses(schema: Schema, class_factors: Floats, path: list[Floats], rows: Rows) -> Floats:
@@ -124,13 +136,11 @@ def _losses(schema: Schema, class_factors: Floats, path: list[Floats], rows: Row
     return sum_chunks(len(path[0]), of_chunk, reweighted(class_factors, schema.encode(rows)))
 
 
-def _best_threshold(table: Table, settings: Settings) -> float:
-    outcomes = []
-    for training, held_out in track(
-        folds(table, FOLDS, settings.seed), "Choosing a threshold", FOLDS
-    ):
-        problem = pose(*learn(training, settings), settings)
-        weights = problem.file_weights(fit(problem, settings).matrix)
-        outcomes.append(Scorer(problem.schema, weights, 0.5).outcomes(held_out, settings.budget))
+def _best_threshold(task: Task, settings: Settings) -> float:
+    halfway = replace(settings, threshold=None)
+    outcomes = [
+        score_held_out(fit(pose(learned, halfway), halfway).scorer(halfway), held_out, halfway)
+        for learned, held_out in track(_folds(task, settings), "Choosing a threshold", FOLDS)
+    ]
     cut = reduce(merge, outcomes).rankings[0].best_cut(str(settings.threshold))
     return float(links.probabilities(np.array([[cut]]))[1, 0])

@@ -1,127 +1,138 @@
-"""A block of encoded rows, and the algebra that is done on one."""
+"""A block of encoded rows: the design matrix X as a sequence of parts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import accumulate
+from functools import cached_property, reduce
+from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix.dense import Dense
+from logreg_cli.matrix.part import Entries, Part
 from logreg_cli.runtime.dataset import R, merge
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-
-_CHUNK_SCORES = 200_000
+_CHUNK_SCORES = 200_000  # 1.6 MB, so that a pass's temporary arrays stay in the CPU's cache
+_NO_ENTRIES = Entries(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
 
 @dataclass(frozen=True)
 class Block:
-    """Rows of the design matrix X, with its one-hot columns kept as codes.
+    """All dense columns are one part, so that they cost one BLAS call. Their slots come first."""
 
-    A weight matrix has one slot for each row of `x`, then `sizes[c]` slots for category `c`.
-    """
-
-    x: Floats  # (dense slots, rows); the first is all ones if there is an intercept
-    codes: Ints  # (categories, rows)
-    sizes: tuple[int, ...]
+    dense: Dense  # its first column is all ones if there is an intercept
+    others: tuple[Part, ...]
     y: Ints
     weight: Floats
+    offset: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.weight)
 
     def __sizeof__(self) -> int:
-        return self.x.nbytes + self.codes.nbytes + self.y.nbytes + self.weight.nbytes
+        return sum(part.nbytes for part in self.parts) + self.y.nbytes + self.weight.nbytes
 
     @property
-    def slots(self) -> int:
-        return len(self.x) + sum(self.sizes)
+    def parts(self) -> tuple[Part, ...]:
+        return self.dense, *self.others
 
-    @property
+    @cached_property
     def spans(self) -> list[slice]:
-        return level_spans(len(self.x), self.sizes)
+        """Each part's slots."""
+        return spans_of(part.size for part in self.parts)
 
-    def take(self, rows: slice | Ints) -> "Block":
-        """A copy of some rows, which does not keep a block on disk mapped into memory."""
-        x, codes = self.x[:, rows].copy(), self.codes[:, rows].copy()
-        return Block(x, codes, self.sizes, self.y[rows].copy(), self.weight[rows].copy())
-
-    def view(self, rows: slice) -> "Block":
+    def take(self, rows: slice | Ints, copy: bool = True) -> "Block":
+        """Some rows. A copy does not keep a block on disk mapped into memory."""
+        y, weight = self.y[rows], self.weight[rows]
         return Block(
-            self.x[:, rows], self.codes[:, rows], self.sizes, self.y[rows], self.weight[rows]
+            self.dense.take(rows, copy),
+            tuple(part.take(rows, copy) for part in self.others),
+            y.copy() if copy else y,
+            weight.copy() if copy else weight,
+            None if self.offset is None else self.offset[rows].copy(),
         )
 
     def __add__(self, other: "Block") -> "Block":
-        x, codes = np.hstack([self.x, other.x]), np.hstack([self.codes, other.codes])
-        y, weight = np.hstack([self.y, other.y]), np.hstack([self.weight, other.weight])
-        return Block(x, codes, self.sizes, y, weight)
+        return Block(
+            self.dense.joined(other.dense),
+            tuple(a.joined(b) for a, b in zip(self.others, other.others, strict=True)),
+            np.concatenate([self.y, other.y]),
+            np.concatenate([self.weight, other.weight]),
+            None if self.offset is None else np.r_[self.offset, other.offset],
+        )
 
     def restrict(self, slots: Ints) -> tuple["Block", Ints]:
         """A block with only these sorted slots, and where each of them went."""
-        dense = slots[slots < len(self.x)]
-        codes, sizes, places = np.empty_like(self.codes), list[int](), [np.arange(len(dense))]
-        for column, span in enumerate(self.spans):
-            kept = slots[(slots >= span.start) & (slots < span.stop)] - span.start
-            renumbered = np.full(self.sizes[column], len(kept))  # the other levels share a slot
-            renumbered[kept] = np.arange(len(kept))
-            codes[column] = renumbered[self.codes[column]]
-            places.append(len(dense) + sum(sizes) + np.arange(len(kept)))
-            sizes.append(len(kept) + 1)
-        x = self.x if len(dense) == len(self.x) else self.x[dense]
-        return replace(self, x=x, codes=codes, sizes=tuple(sizes)), np.concatenate(places)
+        own = [slots[(slots >= s.start) & (slots < s.stop)] - s.start for s in self.spans]
+        kept = [
+            (part, chosen) for part, chosen in zip(self.others, own[1:], strict=True) if len(chosen)
+        ]
+        others = tuple(part.restrict(chosen) for part, chosen in kept)
+        block = replace(self, dense=self.dense.restrict(own[0]), others=others)
+        counts = zip(block.spans, [own[0], *(chosen for _, chosen in kept)], strict=True)
+        return block, np.concatenate([s.start + np.arange(len(chosen)) for s, chosen in counts])
+
+    def times(self, weights: Floats) -> Floats:
+        """W X', (outputs, rows), for weights of shape (outputs, slots)."""
+        product = self.dense.times(weights[:, : self.dense.size])
+        for part, span in zip(self.others, self.spans[1:], strict=True):
+            product += part.times(weights[:, span])
+        return product
 
     def scores(self, weights: Floats) -> Floats:
-        """W X', (outputs, rows), for weights of shape (outputs, slots)."""
-        scores = weights[:, : len(self.x)] @ self.x
-        for codes, span in zip(self.codes, self.spans, strict=True):
-            scores += weights[:, span].take(codes, axis=1, mode="clip")
-        return scores
+        """The linear predictor: `times`, and the offset."""
+        return self.times(weights) if self.offset is None else self.times(weights) + self.offset
 
     def sums(self, values: Floats) -> Floats:
         """V X, (outputs, slots), for values of shape (outputs, rows)."""
-        return np.concatenate([values @ self.x.T, self.level_sums(values)], axis=1)
+        return np.concatenate([part.sums(values) for part in self.parts], axis=1)
 
-    def level_sums(self, values: Floats) -> Floats:
-        sums = np.empty((len(values), sum(self.sizes)))
-        for codes, span in zip(self.codes, level_spans(0, self.sizes), strict=True):
-            for output, row_values in enumerate(values):
-                sums[output, span] = np.bincount(codes, row_values, span.stop - span.start)
-        return sums
-
-    def dense_gram(self, curvature: Floats, precision: type = np.float64) -> Floats:
-        scaled = np.multiply(self.x, np.sqrt(curvature), dtype=precision, casting="same_kind")
-        return scaled @ scaled.T
+    def other_squares(self, values: Floats) -> Floats:
+        """As `sums`, with each entry of X squared, for the slots that are not dense."""
+        return np.concatenate([values[:, :0], *(p.squares(values) for p in self.others)], axis=1)
 
     def gram(self, curvature: Floats, precision: type = np.float64) -> Floats:
         """X' diag(curvature) X, (slots, slots), for a curvature that is nowhere negative."""
-        if not self.sizes:
-            return self.dense_gram(curvature, precision)
-        dense, spans = len(self.x), self.spans
-        gram = np.zeros((self.slots, self.slots))
-        gram[:dense, :dense] = self.dense_gram(curvature, precision)
-        gram[:dense, dense:] = self.level_sums(self.x * curvature)
-        gram[dense:, :dense] = gram[:dense, dense:].T
-        np.fill_diagonal(gram[dense:, dense:], self.level_sums(curvature[None])[0])
-        for a, size_a in enumerate(self.sizes):
-            for b, size_b in enumerate(self.sizes[:a]):
-                pairs = self.codes[a] * size_b + self.codes[b]
-                table = np.bincount(pairs, curvature, size_a * size_b).reshape(size_a, size_b)
-                gram[spans[a], spans[b]], gram[spans[b], spans[a]] = table, table.T
+        if not self.others:
+            return self.dense.gram(curvature, precision)
+        placed = list(zip(self.parts, self.spans, strict=True))
+        gram = np.empty((self.spans[-1].stop,) * 2)
+        for position, (part, span) in enumerate(placed):
+            gram[span, span] = part.gram(curvature, precision)
+            for earlier, earlier_span in placed[:position]:
+                cross = part.cross(earlier, curvature)
+                gram[earlier_span, span], gram[span, earlier_span] = cross, cross.T
         return gram
+
+    def other_entries(self) -> Entries:
+        """Those of the parts that are not dense."""
+        if not self.others:
+            return _NO_ENTRIES
+        rows, slots, values = [], [], []
+        for part, span in zip(self.others, self.spans[1:], strict=True):
+            own = part.entries()
+            rows.append(own.rows)
+            slots.append(span.start + own.slots)
+            values.append(own.values)
+        order = np.argsort(np.concatenate(rows), kind="stable")
+        return Entries._make(np.concatenate(arrays)[order] for arrays in (rows, slots, values))
 
     def quadratic_forms(self, matrix: Floats) -> Floats:
         """x' M x for each row x, for a symmetric M."""
-        dense = len(self.x)
-        slots = self.codes + np.array([span.start for span in self.spans], np.intp)[:, None]
-        crossed = matrix[:dense, :dense] @ self.x
-        forms = np.zeros(len(self))
-        for own in slots:
-            crossed += 2 * matrix[:dense, own]
-            forms += matrix[own, slots].sum(axis=0)
-        return forms + np.einsum("ij,ij->j", self.x, crossed)
+        x, size = self.dense.x, self.dense.size
+        both_ways = np.hstack([matrix[:size, :size], 2 * matrix[:size, size:]])
+        forms = np.einsum("ij,ij->j", x, self.times(both_ways))
+        rows, slots, values = self.other_entries()
+        first, gap = np.arange(len(rows)), 0
+        while len(first):  # each pair of entries that share a row and lie `gap` apart
+            products = (
+                matrix[slots[first], slots[first + gap]] * values[first] * values[first + gap]
+            )
+            forms += np.bincount(rows[first], products, len(self)) * (2 if gap else 1)
+            gap += 1
+            first = first[first + gap < len(rows)]
+            first = first[rows[first] == rows[first + gap]]
+        return forms
 
 
 def sum_chunks(outputs: int, function: Callable[[Block], R], block: Block) -> R:
@@ -129,10 +140,10 @@ def sum_chunks(outputs: int, function: Callable[[Block], R], block: Block) -> R:
     length = _CHUNK_SCORES // outputs
     if len(block) <= length:
         return function(block)
-    starts = range(0, len(block), length)
-    return reduce(merge, (function(block.view(slice(start, start + length))) for start in starts))
+    chunks = (slice(start, start + length) for start in range(0, len(block), length))
+    return reduce(merge, (function(block.take(rows, copy=False)) for rows in chunks))
 
 
-def level_spans(start: int, sizes: tuple[int, ...]) -> list[slice]:
-    starts = accumulate(sizes, initial=start)
-    return [slice(first, first + size) for first, size in zip(starts, sizes, strict=False)]
+def spans_of(sizes: Iterable[int], start: int = 0) -> list[slice]:
+    """The slots of stretches of these sizes that lie side by side."""
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=start))]

@@ -5,7 +5,7 @@ Scores are (outputs, rows). One output is the log-odds of class 1; more are a so
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats, Ints
+from logreg_cli.matrix import Floats, Ints
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -4,14 +4,22 @@ import operator
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from logreg_cli.errors import UsageError, quote, suggestion
-from logreg_cli.metrics.measures import METRICS
+from logreg_cli.metrics.measures import METRICS, OF_POSITIVE
 from logreg_cli.readers.cells import read_number
+from logreg_cli.table.labels import Labels
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _ROUNDING = 12  # digits: 0.8 - 0.79 must not count as more than 0.01
+
+
+class Verdict(TypedDict):
+    solver: NotRequired[str]
+    gate: str
+    value: float | None
+    passed: bool
 
 
 @dataclass(frozen=True)
@@ -25,17 +33,25 @@ class Gate:
 
     def check(
         self, metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None = None
-    ) -> dict[str, Any]:
+    ) -> Verdict:
         value = metrics[self.metric]
         if self.on_drop and baseline is not None:
             old, sign = baseline[self.metric], 1 if METRICS[self.metric].higher_is_better else -1
             value = None if None in (value, old) else sign * (old - value) + 0.0
         compare = _COMPARISONS[self.comparison]
+        subject = f"drop in {self.metric}" if self.on_drop else self.metric
         return {
-            "gate": f"{'drop in ' * self.on_drop}{self.metric} {self.comparison} {self.bound:g}",
+            "gate": f"{subject} {self.comparison} {self.bound:g}",
             "value": value,
             "passed": value is not None and compare(round(value, _ROUNDING), self.bound),
         }
+
+
+def require_clear_event(gates: Iterable[Gate], labels: Labels, positive_share: float) -> None:
+    """For where no one has said which class is positive."""
+    for gate in gates:
+        if gate.metric in OF_POSITIVE:
+            labels.require_chosen_positive(positive_share, f"The gate on {gate.metric}")
 
 
 def parse_gates(require: Iterable[str], max_drop: Iterable[str] = ()) -> list[Gate]:

@@ -3,15 +3,10 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from logreg_cli.metrics.outcomes import CALIBRATION_BINS, Outcomes
-from logreg_cli.metrics.ranking import Ranking
-from logreg_cli.table.labels import Labels
-
-Z_95 = 1.959963984540054
+from logreg_cli.metrics.outcomes import Outcomes
 
 Value = float | None
 
@@ -28,15 +23,15 @@ def _ratio(part: float, whole: float) -> Value:
     return float(part / whole) if whole else None
 
 
-def _precision(outcomes: Outcomes, code: int) -> Value:
+def precision(outcomes: Outcomes, code: int) -> Value:
     return _ratio(outcomes.confusion[code, code], outcomes.confusion[:, code].sum())
 
 
-def _recall(outcomes: Outcomes, code: int) -> Value:
+def recall(outcomes: Outcomes, code: int) -> Value:
     return _ratio(outcomes.confusion[code, code], outcomes.confusion[code].sum())
 
 
-def _f1(outcomes: Outcomes, code: int) -> Value:
+def f1(outcomes: Outcomes, code: int) -> Value:
     confusion = outcomes.confusion
     return _ratio(2 * confusion[code, code], confusion[code].sum() + confusion[:, code].sum())
 
@@ -82,83 +77,11 @@ METRICS = {
     "average_precision": Metric(
         "average precision", True, lambda o: mean(r.average_precision for r in o.rankings)
     ),
-    "precision": Metric("precision", True, _averaged(_precision)),
-    "recall": Metric("recall", True, _averaged(_recall)),
-    "f1": Metric("F1", True, _averaged(_f1)),
+    "precision": Metric("precision", True, _averaged(precision)),
+    "recall": Metric("recall", True, _averaged(recall)),
+    "f1": Metric("F1", True, _averaged(f1)),
     "brier": Metric("Brier score", False, lambda o: float(o.brier / o.total), 2),
     "calibration_error": Metric("calibration error", False, _calibration_error),
 }
 RANKED = ("auc", "average_precision")
-
-
-class Evaluation(dict[str, Any]):
-    """What `evaluate --format json` prints, with the sums behind it kept for plots."""
-
-    def __init__(self, outcomes: Outcomes, labels: Labels, warnings: Iterable[str] = ()) -> None:
-        self.outcomes, self.labels = outcomes, labels
-        confusion = outcomes.confusion[np.ix_(labels.codes, labels.codes)]
-        super().__init__(
-            rows=outcomes.rows,
-            classes=list(labels.classes),
-            positive_class=labels.positive,
-            **{name: metric.compute(outcomes) for name, metric in METRICS.items()},
-            error_rate_ci=_wilson(_error_rate(outcomes), outcomes.total),
-            auc_ci=_auc_interval(outcomes.rankings),
-            confusion=(confusion if (confusion % 1).any() else confusion.astype(int)).tolist(),
-            calibration=_calibration(outcomes),
-            approximate=list(RANKED) if outcomes.approximate else [],
-            warnings=list(warnings),
-        )
-        if labels.positive is None:
-            self["per_class"] = {
-                name: _of_class(outcomes, k) for k, name in enumerate(labels.classes)
-            }
-        if outcomes.approximate:
-            self["warnings"].append(
-                "AUC and average precision are approximate: with this many rows, "
-                "scores are rounded to a fine grid to bound the memory."
-            )
-
-
-def _of_class(outcomes: Outcomes, code: int) -> dict[str, Any]:
-    ranking = outcomes.rankings[code]
-    return {
-        "rows": float(outcomes.confusion[code].sum()),
-        "precision": _precision(outcomes, code),
-        "recall": _recall(outcomes, code),
-        "f1": _f1(outcomes, code),
-        "auc": ranking.auc,
-        "average_precision": ranking.average_precision,
-    }
-
-
-def _calibration(outcomes: Outcomes) -> list[dict[str, float]]:
-    return [
-        {
-            "low": position / CALIBRATION_BINS,
-            "high": (position + 1) / CALIBRATION_BINS,
-            "rows": weight,
-            "predicted": stated / weight,
-            "observed": happened / weight,
-        }
-        for position, (weight, stated, happened) in enumerate(outcomes.calibration.T.tolist())
-        if weight
-    ]
-
-
-def _wilson(share: float, trials: float) -> list[float]:
-    pull = Z_95**2 / trials
-    half = math.sqrt(pull * max(0, share * (1 - share)) + pull * pull / 4)
-    return [min(1, max(0, (share + pull / 2 + side * half) / (1 + pull))) for side in (-1, 1)]
-
-
-def _auc_interval(rankings: list[Ranking]) -> list[float] | None:
-    """DeLong's on the log-odds scale. The mean of the classes' errors bounds that of their mean."""
-    defined = [ranking for ranking in rankings if ranking.auc is not None]
-    if (auc := mean(ranking.auc for ranking in defined)) is None:
-        return None
-    if not 1e-12 < auc < 1 - 1e-12:  # DeLong would claim certainty
-        return _wilson(auc, min(min(r.positives, r.negatives) for r in defined))
-    error = sum(math.sqrt(ranking.auc_variance) for ranking in defined) / len(defined)
-    factor = math.exp(min(Z_95 * error / (auc * (1 - auc)), 700))
-    return [auc / (auc + (1 - auc) * factor), auc / (auc + (1 - auc) / factor)]
+OF_POSITIVE = ("precision", "recall", "f1", "average_precision")  # these change with --positive

@@ -1,13 +1,12 @@
 """The sums from which every metric is computed."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from logreg_cli.matrix import links
-from logreg_cli.matrix.block import Block, Floats, Ints, sum_chunks
+from logreg_cli.matrix import Floats, Ints, links
+from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.metrics.ranking import Ranking, Scores, joined
 
 CALIBRATION_BINS = 10
@@ -26,13 +25,13 @@ class Outcomes:
 
     rows: int
     confusion: Floats  # (actual, predicted)
+    squares: Floats  # the same, of the squared weights
     loss: float
     brier: float
     calibration: Floats  # for each bin: weight, weighted probability, weighted outcome
     scores: list[list[Scores]]  # for each ranked class: its own rows' parts, then the others'
     exact_limit: int
     approximate: bool = False
-    tally: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, weights: Floats, threshold: float, block: Block, exact_limit: int) -> "Outcomes":
@@ -64,10 +63,13 @@ class Outcomes:
             for rows in (y == code, y != code)
         ]
         brier = np.square(errors).sum(axis=0) @ weight
-        matrix = confusion.reshape(classes, classes)
+        squares = (
+            confusion if unweighted else np.bincount(y * classes + predicted, weight**2, classes**2)
+        )
         return cls(
             len(y),
-            matrix,
+            confusion.reshape(classes, classes),
+            squares.reshape(classes, classes).astype(float),
             float(loss @ weight),
             brier,
             np.array(calibration, float),
@@ -78,10 +80,10 @@ class Outcomes:
     def __iadd__(self, other: "Outcomes") -> "Outcomes":
         self.rows += other.rows
         self.confusion += other.confusion
+        self.squares += other.squares
         self.loss += other.loss
         self.brier += other.brier
         self.calibration += other.calibration
-        self.tally.update(other.tally)
         self.approximate |= other.approximate
         for own, theirs in zip(self.scores, other.scores, strict=True):
             own += theirs
@@ -89,6 +91,19 @@ class Outcomes:
             self.approximate = True
             self.scores = [[self._joined(parts)] for parts in self.scores]
         return self
+
+    def mirrored(self) -> "Outcomes":
+        """The same predictions of two classes, with the other one positive."""
+        weight, stated, happened = self.calibration[:, ::-1]
+        return replace(
+            self,
+            confusion=self.confusion[::-1, ::-1],
+            squares=self.squares[::-1, ::-1],
+            calibration=np.array([weight, weight - stated, weight - happened]),
+            scores=[
+                [Scores(-own.values, own.weights) for own in parts] for parts in self.scores[::-1]
+            ],
+        )
 
     @property
     def total(self) -> float:

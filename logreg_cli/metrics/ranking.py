@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats
+from logreg_cli.matrix import Floats
 
 _FARTHEST = 8.0  # asinh of the largest log-odds that a grid tells apart
 
@@ -64,9 +64,8 @@ class Ranking:
         pairs = self.gains @ (self.below + self.not_above) / 2
         return min(1.0, float(pairs / self.positives / self.negatives))
 
-    @cached_property
-    def auc_variance(self) -> float:
-        """DeLong's estimate, from each row's share of correctly ordered pairs."""
+    def auc_variance(self, positive_rows: float, negative_rows: float) -> float:
+        """DeLong's estimate, if the weights are worth so many independent rows."""
         auc, positives, negatives = self.auc or 0, self.positives, self.negatives
         of_positives = self.gains @ ((self.below + self.not_above) / (2 * negatives) - auc) ** 2
         between = self.below - np.concatenate([[0], self.not_above[:-1]])
@@ -76,8 +75,8 @@ class Ranking:
             + (negatives - self.not_above[-1]) * auc**2
         )
         return float(
-            of_positives / positives / max(positives - 1, 1)
-            + of_negatives / negatives / max(negatives - 1, 1)
+            of_positives / positives / max(positive_rows - 1, 1)
+            + of_negatives / negatives / max(negative_rows - 1, 1)
         )
 
     @property

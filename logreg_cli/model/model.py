@@ -1,171 +1,104 @@
-"""A trained classifier."""
+"""A fitted model: all that is saved of it, and the weights that follow from that."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from logreg_cli.errors import UsageError, count, quoted
-from logreg_cli.jobs.new_data import load_new, tally_notes
-from logreg_cli.matrix.block import Floats
-from logreg_cli.metrics.measures import Evaluation
-from logreg_cli.model.file import FitRecord, Saved, write_model
-from logreg_cli.model.scoring import Predictions, Scorer
-from logreg_cli.options.config import Job
-from logreg_cli.options.keywords import python_job, warn, with_labels
-from logreg_cli.readers import cells
-from logreg_cli.runtime.output import FilePath
-from logreg_cli.runtime.progress import track
-from logreg_cli.runtime.workspace import open_workspace
-from logreg_cli.table.rows import Rows
+from logreg_cli.errors import UsageError
+from logreg_cli.matrix import Floats
+from logreg_cli.model.scoring import Scorer
 from logreg_cli.terms.schema import Schema
 
-R = TypeVar("R")
+ByClass = dict[str, dict[str, float]]  # class, then coefficient
 
 
-class Snapshot(NamedTuple):
-    """A moment of a fit. Within a pass, the loss is not known."""
+class FitRecord(Struct, frozen=True):
+    solver: str
+    converged: bool
+    iterations: int
+    rows: int
+    l2: float
+    l1: float
+    firth: bool
+    objective: float
+    log_likelihood: float
+    null_log_likelihood: float
+    total_weight: float  # of all rows so far, those before a --resume included
+    information: float  # about the loss's curvature along a standardised coefficient, in those rows
+    std_errors: ByClass | None = None
+    no_std_errors: str | None = None  # why not
+    aliased: tuple[str, ...] = ()
+    robust: bool = False  # whether the standard errors are the sandwich's
 
-    passes: float
-    weights: Floats
-    mean_loss: float | None
+
+class Curvature(Struct, frozen=True):
+    """The loss of all rows so far to second order, in standard units, as little-endian doubles."""
+
+    core: tuple[int, ...]  # slots
+    hessian: bytes  # its lower triangle, among each output's core slots in turn
+    gradient: bytes | None = None  # None if it just balances the L2 penalty's
 
 
-@dataclass(frozen=True)
-class Training:
-    """What a training run found out beyond the model. It is not saved."""
-
-    table: str
-    train: Evaluation
-    test: Evaluation | None
-    warnings: list[str]
-    history: list[Snapshot]
-
-
-class Model:
-    """`data` is a path, a list of paths, a bundled name, a data frame or an array.
-
-    `settings` are those of the command of the same name, such as `delimiter` or `threshold`.
-    """
-
-    def __init__(self, saved: Saved, training: Training | None = None) -> None:
-        self.saved, self.training = saved, training
-
-    def __repr__(self) -> str:
-        return f"<Model of {self.schema.labels.column!r}: {quoted(self.classes)}>"
-
-    @property
-    def schema(self) -> Schema:
-        return self.saved.schema
-
-    @property
-    def fit(self) -> FitRecord:
-        return self.saved.fit
-
-    @property
-    def classes(self) -> list[str]:
-        return list(self.schema.labels.classes)
-
-    @property
-    def positive_class(self) -> str | None:
-        return self.schema.labels.positive
-
-    @property
-    def coefficients(self) -> dict[str, Any]:
-        """Term to weight in the file's units, or with three or more classes, class to that."""
-        left_out = self.schema.columns.left_out
-        constants = {name: 0.0 for name, reason in left_out.items() if reason == "constant"}
-        padded = {name: own | constants | own for name, own in self.saved.coefficients.items()}
-        return padded if self.positive_class is None else padded[self.positive_class]
+class FittedModel(Struct, frozen=True, dict=True):
+    threshold: float
+    coefficients: ByClass
+    scores_at_means: tuple[float, ...]
+    fit: FitRecord
+    settings: dict[str, Any]
+    schema: Schema
+    curvature: Curvature | None = None
 
     @cached_property
     def weights(self) -> Floats:
-        return self.saved.weights()
+        """(outputs, slots), in `schema.units`."""
+        schema = self.schema
+        reported = np.zeros(schema.shape)
+        for output, name in enumerate(output_names(schema)):
+            own = self.coefficients[name]
+            reported[output, schema.free] = list(map(own.__getitem__, schema.coefficient_names))
+        weights = schema.from_reported(reported)
+        if schema.intercept:
+            weights[:, 0] = self.scores_at_means
+        return schema.completed(weights)
 
-    def save(self, path: FilePath) -> None:
-        write_model(self.saved, path)
+    @property
+    def with_constants(self) -> dict[str, Any]:
+        """The coefficients, and a 0 for each constant column. With two classes, the positive's."""
+        left_out, positive = self.schema.columns.left_out, self.schema.labels.positive
+        constants = {name: 0.0 for name, reason in left_out.items() if reason == "constant"}
+        padded = {name: own | constants | own for name, own in self.coefficients.items()}
+        return padded if positive is None else padded[positive]
 
-    def predict(self, data: Any, *, strict: bool = False, **settings: Any) -> np.ndarray:
-        """Each row's class: text, unless the model was given numbers or booleans from Python."""
-        kind, classes = self.schema.labels.python_type, self.classes
-        typed = (
-            classes if kind == "str" else np.array(list(map(_label_value, classes))).astype(kind)
-        )
-        predicted = [part.predicted for part in self._collect(data, strict, settings)]
-        return np.array(typed)[np.concatenate(predicted)]
-
-    def predict_proba(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
-        """(rows, classes), in the order of `classes`."""
-        return np.vstack([part.probabilities.T for part in self._collect(data, strict, settings)])
-
-    def evaluate(
-        self, data: Any, labels: Any = None, *, strict: bool = False, **settings: Any
-    ) -> Evaluation:
-        """The metrics on labelled rows, keyed as in `logreg evaluate --format json`."""
-        data = with_labels(data, labels, self.schema, settings)
-        evaluation = self.run_evaluation(python_job("evaluate", data, None, settings), strict)
-        warn(evaluation["warnings"])
-        return evaluation
-
-    def run_evaluation(self, job: Job, strict: bool) -> Evaluation:
-        settings = job.settings
-        with open_workspace(settings) as workspace:
-            rows, notes = load_new(
-                job.data, self.schema, settings, workspace, labelled=True, strict=strict
-            )
-            outcomes = self.scorer(settings.threshold).outcomes(rows, settings.budget)
-        return Evaluation(
-            outcomes, self.schema.labels, notes + tally_notes(outcomes.tally, self.schema)
-        )
-
-    def run_predictions(
-        self,
-        job: Job,
-        strict: bool,
-        explain: int,
-        finish: Callable[[Predictions], R],
-        notes: list[str],
-    ) -> Iterator[R]:
-        """`finish` of each block's predictions, as they come. Notices are added to `notes`."""
-        settings, tally = job.settings, Counter[tuple[str, ...]]()
-        predict = partial(_finished, self.scorer(settings.threshold), explain, finish)
-        with open_workspace(settings) as workspace:
-            rows, found = load_new(
-                job.data, self.schema, settings, workspace, labelled=False, strict=strict
-            )
-            for result, counted in track(rows.map(predict), "Predicting", len(rows)):
-                tally.update(counted)
-                yield result
-        notes += found + tally_notes(tally, self.schema)
-        if blank := tally["blank",]:
-            notes.append(f"Skipped {count(blank, 'line')} with no values or a repeated header.")
+    @property
+    def strengths(self) -> Floats:
+        """By slot, the most that one deviation of its column moves any score."""
+        return np.abs(self.weights).max(axis=0) * self.schema.slots.deviations
 
     def scorer(self, threshold: float | str | None = None) -> Scorer:
-        if threshold is not None and self.positive_class is None:
+        if threshold is not None and self.schema.labels.positive is None:
             raise UsageError("--threshold needs two classes. With more, the likeliest one wins.")
-        chosen = self.saved.settings.get("threshold")
-        if isinstance(threshold, str) and threshold != chosen:
+        if isinstance(threshold, str) and threshold != self.settings.get("threshold"):
             raise UsageError(f"--threshold {threshold} is chosen in training. Give a number here.")
-        cut = threshold if isinstance(threshold, float) else self.saved.threshold
+        cut = threshold if isinstance(threshold, float) else self.threshold
         return Scorer(self.schema, self.weights, cut)
 
-    def _collect(self, data: Any, strict: bool, settings: dict[str, Any]) -> list[Predictions]:
-        notes: list[str] = []
-        job = python_job("predict", data, None, settings)
-        parts = list(self.run_predictions(job, strict, 0, lambda part: part, notes))
-        warn(notes, depth=4)
-        return parts
+    @property
+    def caveats(self) -> list[str]:
+        """What whoever reads its probabilities must know."""
+        if not self.settings.get("class_weight"):
+            return []
+        return [
+            "With --class-weight, the probabilities are not the true rates. For true ones, "
+            "train without it and move --threshold instead."
+        ]
 
 
-def _label_value(name: str) -> float | None:
-    number = cells.read_number(name)
-    return cells.read_boolean(name) if number is None else number
+def output_names(schema: Schema) -> tuple[str, ...]:
+    return schema.labels.modelled[-schema.shape[0] :]
 
 
-def _finished(
-    scorer: Scorer, explain: int, finish: Callable[[Predictions], R], rows: Rows
-) -> tuple[R, Counter[tuple[str, ...]]]:
-    return finish(scorer.predict(rows, explain)), rows.tally
+def by_class(schema: Schema, matrix: Floats) -> ByClass:
+    rows = zip(output_names(schema), (matrix[:, schema.free] + 0.0).tolist(), strict=True)
+    return {name: dict(zip(schema.coefficient_names, row, strict=True)) for name, row in rows}

@@ -1,18 +1,16 @@
-"""Applying weights to new rows: predictions, their reasons, and their metrics."""
+"""Applying weights to rows: predictions, their reasons, and their outcomes."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
-from logreg_cli.errors import DataError
-from logreg_cli.matrix import links
-from logreg_cli.matrix.block import Block, Floats, Ints
+from logreg_cli.matrix import Floats, Ints, links
+from logreg_cli.matrix.block import Block
+from logreg_cli.matrix.codes import Codes
 from logreg_cli.metrics.outcomes import Outcomes, decide
-from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.runtime.memory import Memory
 from logreg_cli.table.rows import Rows
-from logreg_cli.terms.schema import MISSING_LEVEL, Schema
+from logreg_cli.terms.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Predictions:
     ids: dict[str, list[str]]
     predicted: Ints
     probabilities: Floats  # (classes, rows)
-    reasons: Ints  # (K, rows): slots
+    reasons: Ints  # (K, rows): positions in `Scorer.reason_names`
     contributions: Floats  # (K, rows)
 
 
@@ -40,55 +38,76 @@ class Scorer:
         decided = decide(probabilities, self.threshold)
         reasons, contributions = np.empty((0, len(rows)), np.intp), np.empty((0, len(rows)))
         if explain:
-            reasons, contributions = self._explain(block, decided, explain)
+            reasons, contributions = self._strongest(block, decided, explain)
         codes = self.schema.labels.codes
         predicted = np.argsort(codes)[decided]
         return Predictions(rows.ids, predicted, probabilities[codes], reasons, contributions)
 
-    def outcomes(self, rows: Dataset[Rows], memory: Memory) -> Outcomes:
-        outcomes = rows.sum(partial(self._outcomes, memory.exact_scores(len(rows))))
-        if not outcomes.rows:
-            raise DataError("No row has both a label and a weight, so there is nothing to score.")
-        return outcomes
+    def outcomes(self, exact_limit: int, rows: Rows) -> Outcomes:
+        return Outcomes.of(self.weights, self.threshold, self.schema.encode(rows), exact_limit)
 
-    def slot_names(self) -> list[str]:
-        """What to call each slot as a reason, reference and unseen levels included."""
-        names = [term.name for term in self.schema.terms[: self.schema.dense]]
-        for category in self.schema.categories:
-            levels = (*category.levels, "(unseen)")
-            names += [f"{category.name}={level or MISSING_LEVEL}" for level in levels]
-        return names
+    @cached_property
+    def average_row(self) -> Floats:
+        """Each slot's mean over the training rows, as a block holds it."""
+        means = self.schema.slots.means.copy()
+        means[: self.schema.dense] -= self.schema.units.centre
+        return means
 
-    def _outcomes(self, exact_limit: int, rows: Rows) -> Outcomes:
-        outcomes = Outcomes.of(self.weights, self.threshold, self.schema.encode(rows), exact_limit)
-        outcomes.tally.update(rows.tally)
-        return outcomes
+    def scores_by(self, columns: set[str], rows: Rows) -> Floats:
+        """The rows' scores if the effects that read none of these columns are at their mean."""
+        schema, moving = self.schema, np.zeros(self.schema.shape[1], bool)
+        for effect in schema.effects:
+            moving[effect.span] = not columns.isdisjoint(effect.reads)
+        held = self.weights @ np.where(moving, 0, self.average_row)
+        scores = schema.encode(rows).scores(self.weights * moving)
+        return scores + held[:, None]
 
-    def _explain(self, block: Block, decided: Ints, strongest: int) -> tuple[Ints, Floats]:
-        """Each column's push away from an average row: on the positive or the predicted class."""
-        schema, weights, output = self.schema, self.weights, np.zeros_like(decided)
+    @property
+    def reason_names(self) -> list[str]:
+        """Each slot's name, then each effect's, and then the offset's."""
+        effects = self.schema.effects
+        offsets = " + ".join(
+            effect.name for effect in effects if effect.span.start == effect.span.stop
+        )
+        return [*self.schema.slots.names, *(effect.name for effect in effects), offsets]
+
+    def _strongest(self, block: Block, decided: Ints, number: int) -> tuple[Ints, Floats]:
+        """Towards the positive class, or among more than two, the predicted one."""
+        weights, output = self.weights, np.zeros_like(decided)
         if len(weights) > 1:
             weights, output = weights - weights.mean(axis=0), decided
-        dense = np.arange(schema.intercept, schema.dense)
-        pushes = np.empty((len(block), len(dense) + len(block.sizes)))
-        offsets = schema.means[dense] - schema.units.centre[dense]
-        pushes[:, : len(dense)] = (block.x[schema.intercept :].T - offsets) * weights[:, dense][
-            output
-        ]
-        for column, (codes, span) in enumerate(
-            zip(block.codes, block.spans, strict=True), len(dense)
-        ):
-            pushes[:, column] = weights[output, span.start + codes] - weights[output, span.stop - 1]
-
+        pushes, names = self._pushes(block, weights, output)
         rows, sizes = np.arange(len(block)), np.abs(pushes)
-        first_slots = np.array([*dense, *(span.start for span in block.spans)])
-        codes = np.vstack([np.zeros_like(decided), block.codes])
         reasons, contributions = [], []
-        for _ in range(min(strongest, pushes.shape[1])):
+        for _ in range(min(number, pushes.shape[1])):
             columns = sizes.argmax(axis=1)
             sizes[rows, columns] = -1
-            reasons.append(
-                first_slots[columns] + codes[np.maximum(columns - len(dense) + 1, 0), rows]
-            )
+            reasons.append(names[rows, columns])
             contributions.append(pushes[rows, columns])
         return np.array(reasons), np.array(contributions)
+
+    def _pushes(self, block: Block, weights: Floats, output: Ints) -> tuple[Floats, np.ndarray]:
+        """(rows, effects): how far each moves a score from the average row's, and its name."""
+        schema, average, rows = self.schema, self.average_row, np.arange(len(block))
+        effects = [(i, e.span) for i, e in enumerate(schema.effects) if e.span.start < e.span.stop]
+        starts = [span.start for _, span in effects]
+        shape = len(block), len(effects) + (block.offset is not None)
+        pushes, names = np.zeros(shape), np.empty(shape, np.int32)
+        names[:] = (
+            len(average) + np.array([*(i for i, _ in effects), len(schema.effects)])[: shape[1]]
+        )
+        if dense := [start for start in starts if start < schema.dense]:
+            by_slot = (block.dense.x.T - average[: schema.dense]) * weights[:, : schema.dense][
+                output
+            ]
+            pushes[:, : len(dense)] = np.add.reduceat(by_slot, dense, axis=1)
+        for part, span in zip(block.others, block.spans[1:], strict=True):
+            column, own = np.searchsorted(starts, span.start, "right") - 1, weights[:, span]
+            pushes[:, column] += part.times(own)[output, rows] - (own @ average[span])[output]
+            if isinstance(part, Codes) and span == effects[column][1]:
+                names[:, column] = span.start + part.codes  # race=black says more than race
+                if part.values is None:  # the average effect is none, to the last digit
+                    pushes[part.codes == part.size - 1, column] = 0
+        if block.offset is not None:
+            pushes[:, -1] = block.offset - schema.mean_offset
+        return pushes, names

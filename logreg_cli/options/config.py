@@ -8,7 +8,9 @@ from typing import Any
 
 from logreg_cli import limits
 from logreg_cli.errors import UsageError, listing, quote
-from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, Settings, convert
+from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, PAIRED, Settings, convert
+
+FilePath = str | os.PathLike[str]
 
 DEFAULT_DATA = "horseColic"
 _SPLITS = ("test", "holdout", "folds")
@@ -180,7 +182,7 @@ def _value(key: str, place: str, node: Any, path: Path) -> Any:
     value: Any
     if node.id == "mapping":
         value = {_scalar(k, path): _scalar(v, path) for k, v in node.value}
-        if key == "data" or (key in DECLARATIONS and key != "class_weight"):
+        if key == "data" or (key in DECLARATIONS and key not in PAIRED):
             raise UsageError(f"{place}: {key} takes no entries of the form 'name: value'.")
     elif node.id == "sequence":
         value = [_scalar(item, path) for item in node.value]

@@ -3,7 +3,7 @@
 import codecs
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from logreg_cli import limits
@@ -93,10 +93,16 @@ def memory(text: str) -> int:
 def class_weight(text: str) -> str | dict[str, float]:
     if text.lower() == "balanced":
         return "balanced"
-    pairs = [pair.rpartition("=") for pair in text.split(",")]
-    if not all(name and 0 < _float(weight) <= limits.MAGNITUDE for name, _, weight in pairs):
+    # A name may hold commas, so only one that follows a weight ends an entry.
+    pairs = re.findall(r"(.+?)=\s*([-+.\deE]+)\s*(?:,|$)|.+", text)
+    return class_weights({name.strip(): weight for name, weight in pairs})
+
+
+def class_weights(weights: Mapping[Any, Any]) -> dict[str, float]:
+    found = {str(name): _float(str(weight)) for name, weight in weights.items()}
+    if not found or not all(name and 0 < w <= limits.MAGNITUDE for name, w in found.items()):
         raise ValueError("balanced, or weights above 0 such as no=1,yes=4")
-    return {name.strip(): float(weight) for name, _, weight in pairs}
+    return found
 
 
 def _float(text: str) -> float:

@@ -1,15 +1,12 @@
-"""What calls from Python have in place of a command line and standard error."""
+"""A job from the keywords of a Python call."""
 
 import os
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from logreg_cli.errors import LogregWarning, UsageError, quoted
-from logreg_cli.options.config import Job, as_tables, read_config, resolve
+from logreg_cli.errors import UsageError, quoted
+from logreg_cli.options.config import FilePath, Job, as_tables, read_config, resolve
 from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS
-from logreg_cli.runtime.output import FilePath
-from logreg_cli.terms.schema import Schema
 
 _LISTS = {name for name, declared in DECLARATIONS.items() if declared.many}
 
@@ -30,28 +27,4 @@ def python_job(command: str, data: Any, config: FilePath | None, settings: dict[
 
 
 def _is_collection(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
-def with_labels(data: Any, labels: Any, schema: Schema | None, settings: dict[str, Any]) -> Any:
-    """One table, with the labels where `schema` has them."""
-    if labels is None:
-        return data
-    if settings.get("target") is not None:
-        raise UsageError("labels and target cannot be used together. Choose one.")
-    if isinstance(labels, str) or any(isinstance(table, str) for table in as_tables(data)):
-        raise UsageError(
-            "labels holds each row's class, for a table in memory. "
-            "To name the label's column, use target. To read several files, pass a list."
-        )
-    from logreg_cli.readers.frames import table_source
-
-    if schema is None:
-        return table_source(data, labels)
-    name = schema.labels.column
-    return table_source(data, labels, name, schema.columns.names.index(name))
-
-
-def warn(notes: Iterable[str], depth: int = 3) -> None:
-    for note in notes:
-        warnings.warn(note, LogregWarning, stacklevel=depth)
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from logreg_cli import limits
 from logreg_cli.errors import UsageError, quote, suggestion
 from logreg_cli.options import converters
-from logreg_cli.runtime.memory import Memory
 
 LAYOUT, COLUMNS, PREPARATION, OBJECTIVE = "Layout", "Columns", "Preparation", "Objective"
 SOLVER, VALIDATION, RESOURCES = "Solver", "Validation", "Resources"
+KEPT, FROZEN, FRESH = "kept", "frozen", "fresh"
 
 
 @dataclass(frozen=True)
@@ -21,25 +21,35 @@ class Declaration:
     metavar: str
     help: str
     many: bool
+    saved: bool  # in the model. Those that say how and where the rows were read are not
+    on_resume: str  # KEPT: carried over unless given; FROZEN: cannot change; FRESH: not carried
 
 
 def _setting(
-    topic: str, convert: converters.Converter, metavar: str, help: str, default: Any = None
+    topic: str,
+    convert: converters.Converter,
+    metavar: str,
+    help: str,
+    default: Any = None,
+    *,
+    saved: bool = True,
+    on_resume: str = KEPT,
 ) -> Any:
-    declaration = Declaration(topic, convert, metavar, help, many=default == ())
+    saved = saved and topic not in (LAYOUT, RESOURCES)
+    declaration = Declaration(topic, convert, metavar, help, default == (), saved, on_resume)
     return field(default=default, metadata={"declaration": declaration})
 
 
-def _switch(topic: str, help: str, default: bool | None = None) -> Any:
-    return _setting(topic, converters.boolean, "", help, default)
+def _switch(topic: str, help: str, default: bool | None = None, **rules: Any) -> Any:
+    return _setting(topic, converters.boolean, "", help, default, **rules)
 
 
-def _choice(topic: str, words: str, help: str) -> Any:
-    return _setting(topic, converters.choice(*words.split("|")), words, help)
+def _choice(topic: str, words: str, help: str, **rules: Any) -> Any:
+    return _setting(topic, converters.choice(*words.split("|")), words, help, **rules)
 
 
-def _list(topic: str, metavar: str, help: str) -> Any:
-    return _setting(topic, str, metavar, help, ())
+def _list(topic: str, metavar: str, help: str, **rules: Any) -> Any:
+    return _setting(topic, str, metavar, help, (), **rules)
 
 
 _penalty = converters.number(0, limits.MAGNITUDE, "auto")
@@ -65,36 +75,80 @@ class Settings:
     sheet: str | None = _setting(
         LAYOUT, str, "NAME", "Of a workbook. Default: the only one that holds a table."
     )
-    decimal_comma: bool | None = _switch(LAYOUT, "Read 1,5 as 1.5. Default: detected.")
-    na: tuple[str, ...] = _list(LAYOUT, "TOKEN", "More ways that a missing feature is written.")
+    decimal_comma: bool | None = _switch(LAYOUT, "Read 1,5 as 1.5. Default: by each column.")
+    day_first: bool | None = _switch(LAYOUT, "Read 1/2/2024 as 1 Feb. Default: by each column.")
+    na: tuple[str, ...] = _list(LAYOUT, "[COL=]TOKEN", "More ways that a missing value is written.")
     names: tuple[str, ...] = _list(LAYOUT, "NAMES", "Column names for a file with no header.")
 
-    target: str | None = _setting(COLUMNS, str, "COL", "The label. Default: the last column.")
-    positive: str | None = _setting(
-        COLUMNS, str, "CLASS", "The positive one of two classes. Default: the later."
+    target: str | None = _setting(
+        COLUMNS, str, "COL", "The label. Default: the last column.", on_resume=FROZEN
     )
-    label_na: str | None = _choice(COLUMNS, "missing|class", "What the label NA means.")
-    features: tuple[str, ...] = _list(COLUMNS, "COLS", "Use only these columns.")
-    ignore: tuple[str, ...] = _list(COLUMNS, "COLS", "Leave these columns out.")
+    positive: str | None = _setting(
+        COLUMNS,
+        str,
+        "CLASS",
+        "The positive one of two classes. Default: the later.",
+        on_resume=FROZEN,
+    )
+    label_na: str | None = _choice(
+        COLUMNS, "missing|class", "What the label NA means.", on_resume=FROZEN
+    )
+    features: tuple[str, ...] = _list(COLUMNS, "COLS", "Use only these columns.", on_resume=FROZEN)
+    ignore: tuple[str, ...] = _list(COLUMNS, "COLS", "Leave these columns out.", on_resume=FROZEN)
     id: tuple[str, ...] = _list(COLUMNS, "COLS", "Copy these columns into predictions.")
-    categorical: tuple[str, ...] = _list(COLUMNS, "COLS", "Take these as categories, as typed.")
-    weight: str | None = _setting(COLUMNS, str, "COL", "How many times each row counts.")
+    categorical: tuple[str, ...] = _list(
+        COLUMNS, "COLS", "Take these as categories, as typed.", on_resume=FROZEN
+    )
+    weight: str | None = _setting(COLUMNS, str, "COL", "How much each row counts.", on_resume=FRESH)
+    weight_kind: str | None = _choice(
+        COLUMNS,
+        "counts|sampling",
+        "Default: counts, unless a weight has a fraction.",
+        on_resume=FRESH,
+    )
+    trials: str | None = _setting(
+        COLUMNS, str, "COL", "The label counts successes out of this many.", on_resume=FROZEN
+    )
 
+    terms: tuple[str, ...] = _list(
+        PREPARATION, "TERMS", "Such as 'race*smoke, spline(age, 3), month(day)'.", on_resume=FROZEN
+    )
+    reference: tuple[str, ...] = _list(
+        PREPARATION, "COL=LEVEL", "The level that the others are compared with.", on_resume=FROZEN
+    )
+    min_count: int | None = _setting(
+        PREPARATION,
+        converters.integer(1),
+        "N",
+        "Pool levels with fewer rows as (rare).",
+        on_resume=FROZEN,
+    )
     scale: bool = _switch(PREPARATION, "Standardise number columns. Default: on.", True)
-    intercept: bool = _switch(PREPARATION, "Fit an intercept. Default: on.", True)
+    intercept: bool = _switch(PREPARATION, "Fit an intercept. Default: on.", True, on_resume=FROZEN)
     impute: str | None = _choice(
-        PREPARATION, "mean|constant|drop|similar|model", "How to fill numbers. Default: mean."
+        PREPARATION,
+        "mean|constant|drop|similar|model",
+        "How to fill numbers. Default: mean.",
+        on_resume=FROZEN,
     )
     fill: float | None = _setting(
-        PREPARATION, converters.number(), "X", "The constant to fill with. Default: 0."
+        PREPARATION,
+        converters.number(),
+        "X",
+        "The constant to fill with. Default: 0.",
+        on_resume=FROZEN,
     )
-    missing_indicator: bool = _switch(PREPARATION, "Add a term for 'was missing'.", False)
+    missing_indicator: bool = _switch(
+        PREPARATION, "Add a term for 'was missing'.", False, on_resume=FROZEN
+    )
 
     l2: float | str | None = _setting(
         OBJECTIVE, _penalty, "X|auto", "Ridge penalty. Default: 1, or 0 with --l1 or --firth."
     )
     l1: float | str = _setting(OBJECTIVE, _penalty, "X|auto", "Lasso penalty. Default: 0.", 0.0)
-    firth: bool = _switch(OBJECTIVE, "Firth's correction, for separated two-class data.", False)
+    firth: bool = _switch(
+        OBJECTIVE, "Firth's correction, for separated two-class data.", False, on_resume=FRESH
+    )
     class_weight: str | dict[str, float] | None = _setting(
         OBJECTIVE, converters.class_weight, "balanced|a=1,b=4", "How much each class counts."
     )
@@ -118,19 +172,28 @@ class Settings:
         SOLVER, converters.integer(0, 2**53), "N", "Seeds all chance. Default: 0.", 0
     )
 
-    test: str | None = _setting(VALIDATION, str, "FILE", "Score the model on this table.")
+    test: str | None = _setting(
+        VALIDATION, str, "FILE", "Score the model on this table.", saved=False
+    )
     holdout: float | None = _setting(
         VALIDATION,
         converters.share,
         "SHARE",
         "Score the model on this share of the rows, kept aside.",
+        on_resume=FRESH,
     )
     folds: int | None = _setting(
-        VALIDATION, converters.integer(2, 10_000), "K", "Stratified folds in each run. Default: 5."
+        VALIDATION,
+        converters.integer(2, 10_000),
+        "K",
+        "Stratified folds in each run. Default: 5.",
+        saved=False,
     )
-    runs: int = _setting(VALIDATION, converters.integer(1, 10_000), "N", "Default: 10.", 10)
+    runs: int = _setting(
+        VALIDATION, converters.integer(1, 10_000), "N", "Default: 10.", 10, saved=False
+    )
     group: str | None = _setting(
-        VALIDATION, str, "COL", "Keep rows that share this value in one fold."
+        VALIDATION, str, "COL", "Keep rows that share this value in one fold.", on_resume=FRESH
     )
 
     threads: int | None = _setting(
@@ -147,6 +210,7 @@ class Settings:
         conflicts = [
             (self.test is not None and self.holdout, "--test and --holdout"),
             (self.test is not None and self.folds, "--test and --folds"),
+            (self.holdout and self.folds, "--holdout and --folds"),
             (self.firth and (self.l1 or self.l2), "--firth and a penalty (--l1, --l2)"),
             (self.l1 == self.l2 == "auto", "--l1 auto and --l2 auto"),
             (self.fill is not None and self.imputation != "constant", "--fill and this --impute"),
@@ -167,14 +231,25 @@ class Settings:
         return bool(self.ridge or self.l1)
 
     @property
-    def budget(self) -> Memory:
-        return Memory(self.memory)
+    def tunes(self) -> bool:
+        return any(isinstance(value, str) for value in (self.l1, self.l2, self.threshold))
+
+    @property
+    def cut(self) -> float:
+        """`threshold`, once any tuning has made it a number."""
+        return 0.5 if self.threshold is None else float(self.threshold)
+
+    @property
+    def for_test(self) -> "Settings":
+        """For the test table, which takes its missing tokens and its weights from the schema."""
+        return replace(self, na=(), weight=None, weight_kind=None)
 
     @property
     def imputation(self) -> str:
         return self.impute or ("mean" if self.fill is None else "constant")
 
 
+PAIRED = ("class_weight", "na", "reference")  # these also take a mapping in place of a=b
 DECLARATIONS: dict[str, Declaration] = {
     setting.name: setting.metadata["declaration"] for setting in fields(Settings)
 }
@@ -189,7 +264,7 @@ COMMAND_SETTINGS = {
     "train": DECLARATIONS.keys() - {"folds", "runs"},
     "multitest": set(DECLARATIONS),
     "predict": (_READING | {"id"}) - {"cluster"},
-    "evaluate": _READING | {"weight"},
+    "evaluate": _READING | {"weight", "weight_kind", "positive"},
     "plot-boundary": _READING - {"cluster", "threshold"},
 }
 
@@ -205,12 +280,14 @@ def convert(name: str, value: Any, where: str | None = None) -> Any:
         raise UsageError(f"{where + ': ' if where else ''}{quote(name)} is not a setting.{hint}")
     declared = DECLARATIONS[name]
     if declared.many:
+        if name in PAIRED and isinstance(value, Mapping):
+            value = [f"{column}={text}" for column, text in value.items()]
         return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
     if name == "test" and not isinstance(value, str | os.PathLike) and not where:
         return value  # from Python, a table in memory
-    if name == "class_weight" and isinstance(value, Mapping):
-        value = ",".join(f"{label}={weight}" for label, weight in value.items())
     try:
+        if name == "class_weight" and isinstance(value, Mapping):
+            return converters.class_weights(value)
         if isinstance(value, list | tuple | Mapping):
             raise ValueError("a single value")
         return declared.convert(str(value))

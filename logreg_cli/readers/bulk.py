@@ -35,7 +35,7 @@ def read_bulk(
             return None
         filled, lines = found
         frame = frame if len(filled) == total else frame[filled]
-    read = frame_cells(frame, columns, plan, layout.decimal_comma)
+    read = frame_cells(frame, columns, plan)
     if lines is not None:
         read.lines, read.blank_rows = lines, total - len(lines)
     if has_quotes and not quoted:
@@ -61,7 +61,7 @@ def _typed_frame(
     separator = layout.delimiter.encode()
     trailing = first.endswith(separator) and b'"' not in data
     width = layout.width + (trailing and first.count(separator) == layout.width)
-    for floats, by_comma in float_attempts(plan, data, layout.decimal_comma):
+    for floats, by_comma in float_attempts(plan, data):
         frame = _parse(data, layout, width, {columns[name] for name in floats}, by_comma, quoted)
         if frame is not None:
             overflows = width > layout.width and frame.to_series(-1).null_count() < len(frame)
@@ -159,5 +159,4 @@ def _unquote_cells(read: Cells) -> None:
 
 
 def _unquoted(text: Text) -> Text:
-    merged = Text.of(map(unquote, text.values))
-    return Text(merged.codes[text.codes], merged.values)
+    return text.renamed(map(unquote, text.values))

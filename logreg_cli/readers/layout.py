@@ -8,7 +8,6 @@ from typing import NamedTuple
 from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
 from logreg_cli.options.settings import Settings
-from logreg_cli.readers import cells
 from logreg_cli.readers.files import EmptyTable, File
 from logreg_cli.readers.header import Expected, count_titles, has_row_names, is_header
 from logreg_cli.readers.margins import Margins, find_margins
@@ -28,15 +27,12 @@ __all__ = ["Expected", "Layout", "detect_layout"]
 
 _HEAD_BYTES = 1 << 16  # hundreds of ordinary rows, split in a few milliseconds
 _HEAD_LINES = 8  # however long they are: a title, a header and some rows to compare them with
-_THOUSANDS = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[,.]\d{3}")
-_GROUPED_BY_POINTS = re.compile(r"-?(?:0|[1-9]\d{0,2}(?:\.\d{3})*)|")
 _ARCHIVES = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
-    decimal_comma: bool
     header: list[str] | None
     width: int
     start: int  # the byte at which the rows begin
@@ -86,12 +82,11 @@ def detect_layout(
     if not body:
         raise EmptyTable(f"{file.name} has a header but no rows.", top.names or ())
     start = _start_of_rows(head, top)
-    decimal_comma = _decimal_comma(head, first_row, settings)
     refuse_totals(file, start, head.margins, head.delimiter, body, expected.levels)
     header = None if top.names is None else top.names[:width]
     notes = [*head.margins.notes(file.name), *top.notes, *_escape_notes(head)]
     layout = Layout(
-        head.delimiter, decimal_comma, header, width, start, head.margins,
+        head.delimiter, header, width, start, head.margins,
         _distinctive_lines(head, top) if width > 1 else (), tuple(notes),
     )  # fmt: skip
     return layout, [row for row in body if len(row) >= width]
@@ -202,39 +197,3 @@ def _distinctive_lines(head: _Head, top: _Top) -> tuple[bytes, ...]:
 def _escape_notes(head: _Head) -> list[str]:
     escaped = any(has_escaped_quotes(line, head.delimiter) for line in head.lines)
     return [f'Read \\" in {head.file.name} as a quote within a field.'] if escaped else []
-
-
-def _decimal_comma(head: _Head, first_row: int, settings: Settings) -> bool:
-    if settings.decimal_comma is not None:
-        return settings.decimal_comma
-    body = head.rows[first_row:]
-    decimal_comma = _has_decimal_commas(body)
-    if not decimal_comma and (found := _grouped_by_points(body)):
-        row, column = found
-        raise DataError(
-            f"{head.place(first_row + row)}, column "
-            f"{column + 1}: the point in {quote(body[row][column])} may separate thousands. "
-            "If so, remove those points; if it is a decimal mark, pass --no-decimal-comma."
-        )
-    return decimal_comma
-
-
-def _grouped_by_points(rows: list[Record]) -> tuple[int, int] | None:
-    """The row and column of a 1.200 that stands among such as 950, and never a 1.2 or 0.950."""
-    for position, column in enumerate(zip(*rows, strict=False)):
-        if all(map(_GROUPED_BY_POINTS.fullmatch, column)):
-            pointed = [row for row, cell in enumerate(column) if "." in cell]
-            if len(pointed) > 1 and sum(len(cell) == 3 for cell in column) > 1:
-                return pointed[0], position
-    return None
-
-
-def _has_decimal_commas(rows: list[Record]) -> bool:
-    """Only on evidence that cannot be a thousands separator, and none for a decimal point."""
-
-    def shows(mark: str) -> bool:
-        marked = (cell.strip() for row in rows for cell in row if mark in cell)
-        sure = (cell for cell in marked if not _THOUSANDS.fullmatch(cell))
-        return any(cells.read_number(cell, mark == ",") is not None for cell in sure)
-
-    return shows(",") and not shows(".")

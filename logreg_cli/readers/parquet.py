@@ -24,7 +24,7 @@ def parquet_source(file: File) -> FrameSource:
     if added or index:
         others = [position for position, name in enumerate(names) if name not in index]
         scan = scan.select(*added, *(pl.nth(names.index(name)) for name in index), pl.nth(others))
-    return FrameSource(file.name, partial(_collect, file, scan), length, declared=declared)
+    return FrameSource(file.name, partial(_collect, file, scan), length, declared)
 
 
 def _collect(file: File, scan: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:

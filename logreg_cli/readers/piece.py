@@ -1,13 +1,21 @@
 """What a reader is asked for, and what it gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats, Ints
+from logreg_cli import limits
+from logreg_cli.errors import DataError
+from logreg_cli.matrix import Floats, Ints
+from logreg_cli.readers.cells import NUMBER, Notation
+from logreg_cli.readers.files import EmptyTable
+
+PLAIN = Notation()
+PIECE_CELLS = 600_000  # of a typed table: about as many as 4 MB of text hold
+_LEAST_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -26,26 +34,48 @@ class Text:
     def translate(self, code_of: Callable[[str], int]) -> Ints:
         return np.array([code_of(value) for value in self.values], np.intp).take(self.codes)
 
+    def renamed(self, names: Iterable[str]) -> "Text":
+        """With a new name for each value. Values that get the same one become one."""
+        merged = Text.of(names)
+        return Text(merged.codes[self.codes], merged.values)
+
     def totals(self, weight: Floats | None = None) -> Counter[str]:
         sums = np.bincount(self.codes, weight, len(self.values)).tolist()
         return Counter({v: total for v, total in zip(self.values, sums, strict=True) if total})
 
 
+class Floor(NamedTuple):
+    """A bound that a column's numbers must lie above, and what to say of one that does not."""
+
+    bound: float
+    complaint: str
+
+
 @dataclass(frozen=True)
 class Plan:
-    """Which columns to read, and as what. Booleans are among the numbers."""
+    """Which columns to read, and as what."""
 
     numbers: tuple[str, ...] = ()
-    booleans: frozenset[str] = frozenset()
     texts: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     weight: str | None = None
-    na: frozenset[str] = frozenset()
-    strict: bool = True  # whether a bad number is an error, or only counted
+    trials: tuple[str, ...] = ()  # the columns of successes and of trials, if there are such
+    notations: Mapping[str, Notation] = field(default_factory=dict)  # where not `PLAIN`
+    na: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by column: `value_key`s
+    floors: Mapping[str, Floor] = field(default_factory=dict)
 
     @property
     def numeric(self) -> tuple[str, ...]:
-        return self.numbers if self.weight is None else (*self.numbers, self.weight)
+        """The features, and then the columns that count rows. A name may be among both."""
+        return (*self.numbers, *self.trials, *([self.weight] if self.weight else []))
+
+    def notation(self, name: str) -> Notation:
+        return self.notations.get(name, PLAIN)
+
+    def is_plain(self, name: str, mark: str = ".") -> bool:
+        """Whether every cell that a float parser takes, with this decimal mark, means that."""
+        own = self.notations.get(name, PLAIN)
+        return own.kind == NUMBER and not own.unit and (own.decimal_mark or ".") == mark
 
 
 @dataclass
@@ -62,7 +92,6 @@ class Cells:
     texts: dict[str, Text]
     ids: dict[str, list[str]]
     lines: Sequence[int] | Ints
-    decimal_comma: bool = False
     blank_rows: int = 0
 
     @property
@@ -76,3 +105,16 @@ class Piece(Protocol):
     def read(self, plan: Plan) -> Cells: ...
 
     def place(self, line: int) -> str: ...
+
+
+def piece_rows(width: int, split: int) -> int:
+    return max(_LEAST_ROWS, PIECE_CELLS // width // split)
+
+
+def check_shape(table: str, rows: int, columns: int) -> None:
+    if not columns:
+        raise DataError(f"{table} has no columns.")
+    if not rows:
+        raise EmptyTable(f"{table} has no rows.")
+    if columns > limits.COLUMNS:
+        raise DataError(f"{table} has more columns than the limit of {limits.COLUMNS:,}.")

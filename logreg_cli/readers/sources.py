@@ -14,6 +14,7 @@ from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.piece import Piece
 from logreg_cli.readers.text import TextSource
 from logreg_cli.runtime.scratch import Scratch
+from logreg_cli.runtime.workspace import require_polars
 
 _ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _ARFF_COMMENT_BYTES = 1 << 17  # the remarks above @relation may be a whole paper's abstract
@@ -24,11 +25,10 @@ class Source(Protocol):
     header: list[str] | None
     width: int
     is_text: bool
-    decimal_comma: bool
     notes: list[str]
 
     def sample(self, position: int) -> Sequence[str]:
-        """The first cells of a column."""
+        """The first cells of a column, or none if its type says that they are numbers."""
 
     def declared_kind(self, position: int) -> str | None:
         """`category` or `identifier`, where the table's own types say that a column is one."""
@@ -99,9 +99,11 @@ def open_sources(
 
 def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
     if not isinstance(table, File):
-        from logreg_cli.readers.frames import memory_source
+        from logreg_cli.readers.in_memory import memory_source
 
         return memory_source(table)
+    if table.is_parquet or table.is_workbook:
+        require_polars()
     if table.is_parquet:
         from logreg_cli.readers.parquet import parquet_source
 

@@ -20,6 +20,8 @@ from logreg_cli.readers.records import (
     record_start,
     split_lines,
 )
+from logreg_cli.runtime.memory import Memory
+from logreg_cli.runtime.workspace import polars_works
 
 PIECE_BYTES = 4 << 20
 BULK_BYTES = 1 << 18  # a smaller file is read before polars could be imported
@@ -48,7 +50,7 @@ class TextPiece:
         return self.file.place(self.start, line)
 
     def _parse(self, data: bytes, plan: Plan) -> Cells:
-        if self.file.size > BULK_BYTES:
+        if self.file.size > BULK_BYTES and polars_works():
             from logreg_cli.readers.bulk import read_bulk
 
             if read := read_bulk(data, self.layout, self.positions, plan):
@@ -73,7 +75,7 @@ class TextPiece:
             position = self.positions[name]
             return [fields[position] for fields in rows]
 
-        return field_cells(column, plan, lines, blank_rows, layout.decimal_comma)
+        return field_cells(column, plan, lines, blank_rows)
 
     def _ragged(self, line: int, text: str, fields: int) -> DataError:
         if margin := margin_name(text):
@@ -114,13 +116,10 @@ class TextSource:
     def __init__(
         self, file: File, settings: Settings, expected: Expected, categories: Collection[int] = ()
     ) -> None:
-        self.file, self._memory, self._categories = file, settings.budget, categories
+        self.file, self._memory, self._categories = file, Memory(settings.memory), categories
         self.layout, self._head = detect_layout(file, settings, expected)
         self.name, self.header, self.width = file.name, self.layout.header, self.layout.width
-        self.decimal_comma = self.layout.decimal_comma
         self.notes = list(self.layout.notes)
-        if self.decimal_comma and settings.decimal_comma is None:
-            self.notes.append(f"Read the commas in {self.name} as decimal marks.")
 
     def sample(self, position: int) -> Sequence[str]:
         return [row[position] for row in self._head[:50]]

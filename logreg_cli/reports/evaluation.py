@@ -1,32 +1,42 @@
 """The reports of `evaluate` and `multitest`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from logreg_cli.errors import count
 from logreg_cli.metrics.measures import METRICS
-from logreg_cli.model.model import Model
+from logreg_cli.model.model import FittedModel
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, amount, figure, significant
-from logreg_cli.reports.wording import describe_penalty, describe_target, left_out_facts, short_path
+from logreg_cli.reports.wording import (
+    describe_penalty,
+    describe_target,
+    left_out_facts,
+    short_path,
+    weight_facts,
+)
 
 _MATRIX_CLASSES = 8
 _WORST = 8
 
-Result = dict[str, Any]
+Result = Mapping[str, Any]
 
 
-def evaluation_page(model: Model, result: Result) -> Page:
+def evaluation_page(model: FittedModel, result: Result) -> Page:
     baseline = result.get("baseline")
     header = ["metric", "value", "95% interval", *(["old model"] if baseline else [])]
     rows = []
     for name, metric in METRICS.items():
         interval = result.get(f"{name}_ci")
-        title = metric.title + " (approximate)" * (name in result["approximate"])
+        title = f"{metric.title} (approximate)" if name in result["approximate"] else metric.title
         rows.append(
             [title, figure(result[name]), " to ".join(figure(end, 3) for end in interval or ())]
         )
         rows[-1] += [figure(baseline[name])] if baseline else []
     page: Page = [
-        Heading(f"{describe_target(model)}, on {count(result['rows'], 'row')}"),
+        Heading(
+            f"{describe_target(model, result['positive_class'])}, on {count(result['rows'], 'row')}"
+        ),
+        *([Facts(facts)] if (facts := weight_facts(None, result["weight_kind"])) else []),
         Grid(header, rows),
     ]
     if len(result["classes"]) <= _MATRIX_CLASSES:
@@ -66,6 +76,7 @@ def multitest_page(result: Result) -> Page:
             f"{baseline} error, by always naming the commonest class",
         ),
         *left_out_facts(result["left_out"]),
+        *weight_facts(result["weight"], result["weight_kind"]),
     ]
     page: Page = [
         Heading(f"{count(result['runs'], 'run')} on {short_path(result['data'])}"),

@@ -3,43 +3,52 @@
 import math
 import sys
 from collections.abc import Callable
-from typing import Any
 
-from logreg_cli.model.model import Model
+from logreg_cli.inference.summary import Estimate, Summary
+from logreg_cli.model.model import FittedModel
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
-from logreg_cli.reports.wording import describe_fit, describe_target, left_out_facts
+from logreg_cli.reports.wording import (
+    column_weight_facts,
+    describe_fit,
+    describe_target,
+    left_out_facts,
+)
 
 
-def inspection_page(model: Model, result: dict[str, Any]) -> Page:
-    facts = [("Fit", describe_fit(model))]
+def inspection_page(model: FittedModel, result: Summary) -> Page:
+    facts = [("Fit", describe_fit(model)), *column_weight_facts(model.schema.columns)]
+    if result["se"] == "robust":
+        facts.append(("Errors", "robust (sandwich), as the weights are sampling weights"))
     if result["aic"] is not None:
         test = f"{figure(result['lr_statistic'], 2)} on {result['lr_df']:,} degrees of freedom"
-        deviances = [figure(result[key], 2) for key in ("deviance", "null_deviance", "aic")]
+        deviances = [
+            figure(v, 2) for v in (result["deviance"], result["null_deviance"], result["aic"])
+        ]
         facts.append(("Deviance", "{}, against {} with no features; AIC {}".format(*deviances)))
         facts.append(("LR test", f"{test}; p-value {_p_value(result['lr_p_value'])}"))
     references = [f"{column}={level}" for column, level in result["reference_levels"].items()]
     if result["reference_class"] is not None:
         references.insert(0, f"the class {result['reference_class']}")
     facts += [("Reference", ", ".join(references))] if references else []
-    if model.schema.categories and not result["reference_levels"]:
+    if model.schema.categorical and not result["reference_levels"]:
         facts.append(("Levels", "no reference: to compare two levels, divide their odds ratios"))
     facts += [("Collinear", ", ".join(result["aliased"]))] if result["aliased"] else []
     facts += left_out_facts(result["left_out"], width=sys.maxsize)
 
-    by_class: dict[str, list[dict[str, Any]]] = {}
+    by_class: dict[str, list[Estimate]] = {}
     for term in result["terms"]:
         by_class.setdefault(term["class"], []).append(term)
     heading = Heading(f"{describe_target(model)}, from {result['rows']:,} rows")
     tested = model.fit.std_errors is not None
     grids = [
-        _terms_grid("term" if model.positive_class else f"class {name}", terms, tested)
+        _terms_grid("term" if model.schema.labels.positive else f"class {name}", terms, tested)
         for name, terms in by_class.items()
     ]
     return [heading, Facts(facts), *grids]
 
 
-def _terms_grid(title: str, terms: list[dict[str, Any]], tested: bool) -> Grid:
-    columns: dict[str, Callable[[dict[str, Any]], str]] = {
+def _terms_grid(title: str, terms: list[Estimate], tested: bool) -> Grid:
+    columns: dict[str, Callable[[Estimate], str]] = {
         title: lambda term: term["term"],
         "weight": lambda term: significant(term["coefficient"]),
     }
@@ -55,8 +64,8 @@ def _terms_grid(title: str, terms: list[dict[str, Any]], tested: bool) -> Grid:
     return Grid(list(columns), [[cell(term) for cell in columns.values()] for term in terms])
 
 
-def _interval(term: dict[str, Any]) -> str:
-    ends = (_odds(term[f"odds_ratio_ci_{end}"]) for end in ("low", "high"))
+def _interval(term: Estimate) -> str:
+    ends = map(_odds, (term["odds_ratio_ci_low"], term["odds_ratio_ci_high"]))
     return " to ".join(ends) if term["std_error"] else "-"
 
 

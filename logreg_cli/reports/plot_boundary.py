@@ -7,31 +7,37 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from logreg_cli.errors import UsageError, count
-from logreg_cli.jobs.new_data import load_new
-from logreg_cli.matrix import links
-from logreg_cli.matrix.block import Floats, Ints
+from logreg_cli.jobs.new_data import NewRows, open_new
+from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.metrics.outcomes import decide
-from logreg_cli.model.model import Model
+from logreg_cli.model.model import FittedModel
 from logreg_cli.options.config import Job
+from logreg_cli.readers.cells import DATE
+from logreg_cli.readers.piece import Text
 from logreg_cli.reports.figures import colour, figure_file, label
 from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.table.names import Names
 from logreg_cli.table.rows import Rows
+from logreg_cli.terms.expression import UNSEEN
 
 _POINTS = 20_000
 _GRID = 300
+_CHUNK_CELLS = 4_000_000
 _LEGEND_CLASSES = 20
 
 
-def plot_boundary(model: Model, job: Job | None, x: str | None, y: str | None, path: str) -> None:
+def plot_boundary(
+    model: FittedModel, job: Job | None, x: str | None, y: str | None, path: str
+) -> None:
     schema = model.schema
     axes_columns = _choose_axes(model, x, y)
     numbers = [schema.numbers[column] for column in axes_columns]
     points, classes, total = np.empty((len(numbers), 0)), np.empty(0, np.intp), 0
     if job:
         points, classes, total = _sample_points(model, job, axes_columns)
+    floors = {name: floor.bound for name, floor in schema.plan.floors.items()}
     spans = [
-        _padded(own.min(initial=number.low), own.max(initial=number.high))
+        _padded(own.min(initial=number.low), own.max(initial=number.high), floors.get(number.name))
         for number, own in zip(numbers, points, strict=True)
     ]
     grid = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
@@ -44,7 +50,7 @@ def plot_boundary(model: Model, job: Job | None, x: str | None, y: str | None, p
                 axes.plot(grid[0], curve, color=colour(code, len(names)))
             heights = classes if len(names) == 2 else 1.05 + 0.2 * classes / len(names)
             points = np.vstack([points, heights])
-            changes = np.flatnonzero(np.diff(decide(probabilities, model.saved.threshold)))
+            changes = np.flatnonzero(np.diff(decide(probabilities, model.threshold)))
             axes.vlines((grid[0][changes] + grid[0][changes + 1]) / 2, 0, 1, color="black")
             axes.set_ylabel("probability")
         else:
@@ -67,44 +73,48 @@ def plot_boundary(model: Model, job: Job | None, x: str | None, y: str | None, p
         axes.set_title(_remarks(model, len(numbers), len(classes), total), fontsize="small")
 
 
-def _choose_axes(model: Model, x: str | None, y: str | None) -> list[int]:
+def _choose_axes(model: FittedModel, x: str | None, y: str | None) -> list[int]:
     """Positions among the number columns: those named, then the strongest."""
     schema = model.schema
     names = list(schema.plan.numbers)
-    if not names:
+    drawable = [n.name for n in schema.numbers if n.notation.kind != DATE]
+    if not drawable:
         raise UsageError("The model has no number column to draw along. Try `inspect --plot`.")
     everything = Names(schema.columns.names, "the model")
     chosen = [
         None if text is None else everything.choose_one(flag, text)
         for flag, text in (("x", x), ("y", y))
     ]
-    if unusable := [name for name in chosen if name is not None and name not in names]:
+    if unusable := [name for name in chosen if name is not None and name not in drawable]:
         raise UsageError(
             f"{unusable[0]!r} is not one of the model's number columns, so it cannot be an axis."
         )
     if x is not None and chosen[0] == chosen[1]:
         raise UsageError("--x and --y name the same column. Choose two.")
-    strength = (np.abs(model.weights).max(axis=0) * schema.deviations)[schema.intercept :]
-    others = [
-        i
-        for i in np.argsort(-strength[: len(names)], kind="stable").tolist()
-        if names[i] not in chosen
-    ]
+    strength, strengths = dict.fromkeys(names, 0.0), model.strengths
+    for effect in schema.effects:
+        for name in strength.keys() & effect.reads:
+            strength[name] += np.linalg.norm(strengths[effect.span])
+    ranked = sorted(
+        (name for name in drawable if name not in chosen), key=lambda name: -strength[name]
+    )
+    others = [names.index(name) for name in ranked[:2]]
     spare = iter(sorted(others[: chosen.count(None)]))
     columns = [next(spare, None) if name is None else names.index(name) for name in chosen]
     return [column for column in columns if column is not None]
 
 
-def _sample_points(model: Model, job: Job, columns: list[int]) -> tuple[Floats, Ints, int]:
+def _sample_points(model: FittedModel, job: Job, columns: list[int]) -> tuple[Floats, Ints, int]:
     with open_workspace(job.settings) as workspace:
-        rows, _ = load_new(job.data, model.schema, job.settings, workspace, labelled=True)
+        rows, _ = open_new(job.data, model.schema, job.settings, workspace, labelled=True).read()
         parts = list(rows.map(partial(_thinned, columns, max(1, _POINTS // len(rows)))))
     points, classes, totals = zip(*parts, strict=True)
     return np.hstack(points), np.concatenate(classes), sum(totals)
 
 
-def _thinned(columns: list[int], most: int, rows: Rows) -> tuple[Floats, Ints, int]:
+def _thinned(columns: list[int], most: int, new: NewRows) -> tuple[Floats, Ints, int]:
     """An even share of the rows that have both values, but at least a few of each class."""
+    rows = new.rows
     points, sizes = rows.numbers[columns], np.bincount(rows.y)
     chance = np.maximum(most / max(1, len(rows)), most / 20 / max(1, len(sizes)) / sizes[rows.y])
     kept = (np.random.default_rng(rows.index).random(len(rows)) < chance) & ~np.isnan(points).any(
@@ -113,25 +123,31 @@ def _thinned(columns: list[int], most: int, rows: Rows) -> tuple[Floats, Ints, i
     return points[:, kept], rows.y[kept], len(rows)
 
 
-def _padded(low: float, high: float) -> tuple[float, float]:
+def _padded(low: float, high: float, floor: float | None) -> tuple[float, float]:
     margin = 0.05 * (high - low) or 1.0
-    return low - margin, high + margin
+    return low - (margin if floor is None else min(margin, (low - floor) / 2)), high + margin
 
 
-def _probabilities(model: Model, columns: list[int], grid: tuple[Floats, ...]) -> Floats:
-    """With every other feature at its mean."""
-    schema = model.schema
-    at_means = schema.means.copy()
-    at_means[: schema.dense] -= schema.units.centre
-    slots = [schema.intercept + column for column in columns]
-    offsets = np.array([axis.ravel() for axis in grid]) - schema.means[slots, None]
-    return links.probabilities(
-        (model.weights @ at_means)[:, None] + model.weights[:, slots] @ offsets
-    )
+def _probabilities(model: FittedModel, columns: list[int], grid: tuple[Floats, ...]) -> Floats:
+    """With every other number at its mean, and every category at its average effect."""
+    schema, scorer = model.schema, model.scorer()
+    axes = np.array([axis.ravel() for axis in grid])
+    means = np.array([0, *(number.mean for number in schema.numbers)])[:, None]
+    moving, scores = {schema.numbers[column].name for column in columns}, []
+    for points in np.array_split(axes, 1 + axes.size * schema.dense // _CHUNK_CELLS, axis=1):
+        matrix, codes = (
+            np.repeat(means, points.shape[1], axis=1),
+            np.zeros(points.shape[1], np.intp),
+        )
+        matrix[1:][columns] = points
+        texts = dict.fromkeys(schema.plan.texts, Text(codes, [UNSEEN]))
+        rows = Rows(0, schema.plan.numbers, matrix, True, texts, np.ones(len(codes)), codes)
+        scores.append(scorer.scores_by(moving, rows))
+    return links.probabilities(np.hstack(scores))
 
 
 def _shade(
-    axes: Any, model: Model, grid: tuple[Floats, ...], p: Floats, extent: list[float]
+    axes: Any, model: FittedModel, grid: tuple[Floats, ...], p: Floats, extent: list[float]
 ) -> None:
     p, classes = p.reshape(-1, _GRID, _GRID), len(p)
     picture = {"extent": extent, "origin": "lower", "aspect": "auto"}
@@ -139,8 +155,10 @@ def _shade(
         tints = [0.55 + 0.45 * np.array(colour(code, 2)) for code in (0, 1)]
         scale = LinearSegmentedColormap.from_list("", [tints[0], "white", tints[1]])
         image = axes.imshow(p[1], cmap=scale, vmin=0, vmax=1, **picture)
-        axes.figure.colorbar(image, label=f"probability of {label(str(model.positive_class))}")
-        axes.contour(*grid, p[1], [model.saved.threshold], colors="black", linewidths=1.2, zorder=3)
+        axes.figure.colorbar(
+            image, label=f"probability of {label(str(model.schema.labels.positive))}"
+        )
+        axes.contour(*grid, p[1], [model.threshold], colors="black", linewidths=1.2, zorder=3)
         return
     winner, (second, first) = p.argmax(axis=0), np.partition(p, -2, axis=0)[-2:]
     tint = np.array([colour(code, classes) for code in range(classes)])[winner]
@@ -151,7 +169,7 @@ def _shade(
         axes.contour(*grid, lead, [0], colors="black", linewidths=1, linestyles="solid", zorder=3)
 
 
-def _remarks(model: Model, drawn: int, shown: int, total: int) -> str:
+def _remarks(model: FittedModel, drawn: int, shown: int, total: int) -> str:
     remarks = []
     if others := len(model.schema.numbers) + len(model.schema.categories) - drawn:
         remarks.append(f"{count(others, 'other feature')} held at the mean")

@@ -1,16 +1,18 @@
 """The plots of `train`, `evaluate` and `inspect`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from logreg_cli.metrics.measures import Evaluation
-from logreg_cli.model.file import output_names
-from logreg_cli.model.model import Model, Training
+from logreg_cli.jobs.train import Training
+from logreg_cli.metrics.evaluation import Evaluation
+from logreg_cli.model.model import FittedModel, output_names
 from logreg_cli.reports.figures import colour, figure_file, label
 from logreg_cli.reports.page import amount, figure
 from logreg_cli.reports.wording import describe_fit
+from logreg_cli.terms.expression import MISSING_LEVEL
 
 _LINES = 10
 _WEIGHT_PANELS = 5
@@ -19,19 +21,21 @@ _FOREST_TERMS = 40
 _SOLID_BIN_ROWS = 10
 
 
-def plot_history(model: Model, training: Training, path: str) -> None:
+def plot_history(model: FittedModel, training: Training, path: str) -> None:
     """Each weight has its own panel, as their units differ."""
     history, schema = training.history, model.schema
     losses = np.array([moment.mean_loss for moment in history if moment.mean_loss is not None])
-    strength = np.abs(model.weights) * schema.deviations
-    lines = [(k, name, t) for k, name in enumerate(output_names(schema)) for t in schema.terms]
+    strength = np.abs(model.weights) * schema.slots.deviations
+    lines = [
+        (k, name, t) for k, name in enumerate(output_names(schema)) for t in schema.coefficients
+    ]
     shown = lines
     if len(lines) > _WEIGHT_PANELS:
         shown = sorted(lines, key=lambda line: -strength[line[0], line[2].slot])[:_WEIGHT_PANELS]
     with figure_file(path, 8, 2.2 + 1.3 * len(shown)) as sheet:
         top, *panels = sheet.subplots(1 + len(shown), sharex=True)
         sheet.suptitle(describe_fit(model))
-        top.plot(losses, marker="." * (len(losses) < 30), color="black", linewidth=1)
+        top.plot(losses, marker="." if len(losses) < 30 else "", color="black", linewidth=1)
         top.set_ylabel("mean log loss")
         if losses.min() > 0 and losses.max() > 20 * losses.min():
             _log_axis(top, "y")
@@ -39,13 +43,19 @@ def plot_history(model: Model, training: Training, path: str) -> None:
             axes.plot(
                 [moment.passes for moment in history],
                 [moment.weights[output, term.slot] for moment in history],
-                marker="." * (len(history) < 30),
+                marker="." if len(history) < 30 else "",
                 linewidth=0.8,
             )
-            title = label(term.name) if model.positive_class else label(f"{name}: {term.name}", 60)
+            title = (
+                label(term.name)
+                if model.schema.labels.positive
+                else label(f"{name}: {term.name}", 60)
+            )
             axes.set_title(title, fontsize="medium")
             axes.set_ylabel("weight")
-        cut = f" (the {len(shown)} strongest of {len(lines):,} weights)" * (shown is not lines)
+        cut = (
+            f" (the {len(shown)} strongest of {len(lines):,} weights)" if shown is not lines else ""
+        )
         panels[-1].set_xlabel(f"pass or iteration{cut}")
         panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -117,13 +127,21 @@ def _draw_confusion(axes: Any, evaluation: Evaluation) -> None:
         axes.text(column, row, amount(rows), ha="center", va="center", color=shade, size=size)
 
 
-def plot_forest(model: Model, result: dict[str, Any], path: str) -> None:
+def plot_forest(model: FittedModel, result: Mapping[str, Any], path: str) -> None:
     """Number columns are drawn per standard deviation, so that their units do not set the scale."""
-    numbers = {n.name for n in model.schema.numbers if (n.low, n.high) != (0, 1)}
+    schema, flags = (
+        model.schema,
+        {n.name for n in model.schema.numbers if (n.low, n.high) == (0, 1)},
+    )
+    dense = (effect for effect in schema.effects if effect.span.start < schema.dense)
+    measured = [
+        e for e in dense if not (flags.issuperset(e.reads) or e.name.endswith(MISSING_LEVEL))
+    ]
+    numbers = {name for effect in measured for name in schema.slots.names[effect.span]}
     shown = terms = [term for term in result["terms"] if term["sd"] is not None]
     title = f"Odds of {label(result['target'])}"
-    if model.positive_class:
-        title += f" = {label(model.positive_class)}"
+    if model.schema.labels.positive:
+        title += f" = {label(model.schema.labels.positive)}"
     elif result["reference_class"] is not None:
         title += f", each class against {label(result['reference_class'])}"
     if len(terms) > _FOREST_TERMS:
@@ -138,13 +156,13 @@ def plot_forest(model: Model, result: dict[str, Any], path: str) -> None:
             ratio, *interval = np.exp(logs.clip(-50, 50))
             axes.plot(interval, [place, place], color="C0")
             axes.plot(ratio, place, "o", color="C0")
-            prefix = "" if model.positive_class else f"{label(term['class'], 14)}: "
-            names.append(prefix + label(term["term"]) + " (per SD)" * per_sd)
+            prefix = "" if model.schema.labels.positive else f"{label(term['class'], 14)}: "
+            names.append(prefix + label(term["term"]) + (" (per SD)" if per_sd else ""))
         axes.axvline(1, linestyle=":", color="grey")
         axes.set_yticks(range(len(shown)), names)
         axes.set_ylim(len(shown) - 0.5, -0.5)
         _log_axis(axes, "x")
-        axes.set_xlabel("odds ratio" + ", with 95% interval" * (model.fit.std_errors is not None))
+        axes.set_xlabel("odds ratio" + (", with 95% interval" if model.fit.std_errors else ""))
         sheet.suptitle(title)
 
 

@@ -1,10 +1,33 @@
 """Predictions as tab-separated text."""
 
 import io
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
+from logreg_cli.matrix import Ints
 from logreg_cli.model.scoring import Predictions, Scorer
+from logreg_cli.readers.cells import FORMULA
+
+FORMULA_NOTICE = (
+    "Cells that a spreadsheet would run as formulas were written with a ' in front, "
+    "which keeps them text."
+)
+
+
+class Lines(NamedTuple):
+    header: bytes
+    rows: bytes
+    has_formulas: bool
+
+
+class _Fields(NamedTuple):
+    text: pl.Series
+    formulas: pl.Series  # whether each was one
+
+    def gather(self, positions: Ints) -> "_Fields":
+        return _Fields(self.text.gather(positions), self.formulas.gather(positions))
 
 
 class PredictionWriter:
@@ -13,27 +36,30 @@ class PredictionWriter:
     def __init__(self, scorer: Scorer, explain: int) -> None:
         self._classes = scorer.schema.labels.classes
         self._labels = _fields(self._classes)
-        self._reasons = _fields(scorer.slot_names() if explain else [])
+        self._reasons = _fields(scorer.reason_names if explain else [])
 
-    def __call__(self, part: Predictions) -> tuple[bytes, bytes]:
+    def __call__(self, part: Predictions) -> Lines:
         names = [*part.ids, "prediction", *(f"p_{name}" for name in self._classes)]
-        columns = [*map(_fields, part.ids.values()), self._labels.gather(part.predicted)]
-        columns += [pl.Series(own) for own in part.probabilities]
-        for rank, (slots, sizes) in enumerate(
+        texts = [*map(_fields, part.ids.values()), self._labels.gather(part.predicted)]
+        columns = [*(own.text for own in texts), *map(pl.Series, part.probabilities)]
+        for rank, (reasons, sizes) in enumerate(
             zip(part.reasons, part.contributions, strict=True), 1
         ):
             names += [f"reason_{rank}", f"contribution_{rank}"]
-            columns += [self._reasons.gather(slots), pl.Series(sizes)]
-        text = io.BytesIO()
+            texts.append(self._reasons.gather(reasons))
+            columns += [texts[-1].text, pl.Series(sizes)]
+        rows, header = io.BytesIO(), _fields(names)
         frame = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
-        frame.write_csv(text, separator="\t", include_header=False, quote_style="never")
-        return ("\t".join(_fields(names)) + "\n").encode(), text.getvalue()
+        frame.write_csv(rows, separator="\t", include_header=False, quote_style="never")
+        has_formulas = any(own.formulas.any() for own in (header, *texts))
+        return Lines(("\t".join(header.text) + "\n").encode(), rows.getvalue(), has_formulas)
 
 
-def _fields(values: list[str] | tuple[str, ...]) -> pl.Series:
-    """As typed, and in quotes only where a reader would otherwise split or merge rows."""
+def _fields(values: Sequence[str]) -> _Fields:
+    """As typed, but for a ' before a formula, and quotes where rows would split or merge."""
     text = pl.Series(values, dtype=pl.String)
-    awkward = text.str.contains('[\t\r\n]|^"')
-    if not awkward.any():
-        return text
-    return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(awkward, text)
+    if (formulas := text.str.contains(FORMULA)).any():
+        text = ("'" + text).zip_with(formulas, text)
+    if (awkward := text.str.contains('[\t\r\n]|^"')).any():
+        text = ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(awkward, text)
+    return _Fields(text, formulas)

@@ -1,49 +1,91 @@
 """The report of `train`."""
 
-from typing import Any
+from typing import Any, TypedDict
 
-from logreg_cli.model.model import Model, Training
+import numpy as np
+
+from logreg_cli.jobs.train import Training
+from logreg_cli.metrics.evaluation import Evaluation
+from logreg_cli.model.model import FittedModel
+from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
 from logreg_cli.reports.evaluation import confusion_grid
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (
     FACT_WIDTH,
+    column_weight_facts,
     describe_fit,
     describe_target,
     left_out_facts,
     on_one_line,
     short_path,
 )
+from logreg_cli.table.kinds import CATEGORY
+from logreg_cli.terms.syntax import written
 
 _SCREEN_LINES = 23
 _SHOWN_CLASSES = 4
+_TITLES = {NUMBER: "Numbers", BOOLEAN: "Booleans", DATE: "Dates"}
 
 
-def training_result(model: Model, training: Training, path: str) -> dict[str, Any]:
-    fit, schema = model.fit, model.schema
-    columns = {number.name: "boolean" if number.boolean else "number" for number in schema.numbers}
-    columns |= {category.name: "category" for category in schema.categories}
-    return {
-        "model": path,
-        **{name: getattr(fit, name) for name in ("solver", "converged", "iterations", "rows")},
-        "target": schema.labels.column,
-        "classes": model.classes,
-        "positive_class": model.positive_class,
-        "threshold": None if model.positive_class is None else model.saved.threshold,
-        **{
-            name: getattr(fit, name)
-            for name in ("l2", "l1", "firth", "objective", "log_likelihood")
-        },
-        "columns": columns,
-        "left_out": schema.columns.left_out,
-        "missing": {number.name: number.missing for number in schema.numbers if number.missing},
-        "coefficients": model.coefficients,
-        "train": training.train,
-        "test": training.test,
-        "warnings": training.warnings,
-    }
+class TrainingResult(TypedDict):
+    """What `logreg train --format json` prints."""
+
+    model: str
+    solver: str
+    converged: bool
+    iterations: int
+    rows: int
+    target: str
+    classes: list[str]
+    positive_class: str | None
+    threshold: float | None
+    l2: float
+    l1: float
+    firth: bool
+    objective: float
+    log_likelihood: float
+    weight_kind: str | None
+    columns: dict[str, str]
+    terms: list[str]
+    left_out: dict[str, str]
+    missing: dict[str, int]
+    coefficients: dict[str, Any]
+    train: Evaluation
+    test: Evaluation | None
+    warnings: list[str]
 
 
-def training_page(model: Model, training: Training, path: str) -> Page:
+def training_result(model: FittedModel, training: Training, path: str) -> TrainingResult:
+    fit, schema, labels = model.fit, model.schema, model.schema.labels
+    columns = {number.name: number.notation.kind for number in schema.numbers}
+    return TrainingResult(
+        model=path,
+        solver=fit.solver,
+        converged=fit.converged,
+        iterations=fit.iterations,
+        rows=fit.rows,
+        target=labels.column,
+        classes=list(labels.classes),
+        positive_class=labels.positive,
+        threshold=None if labels.positive is None else model.threshold,
+        l2=fit.l2,
+        l1=fit.l1,
+        firth=fit.firth,
+        objective=fit.objective,
+        log_likelihood=fit.log_likelihood,
+        weight_kind=schema.columns.weight_kind,
+        columns=columns | dict.fromkeys(schema.plan.texts, CATEGORY),
+        terms=schema.labels_of_terms,
+        left_out=schema.columns.left_out,
+        missing={number.name: number.missing for number in schema.numbers if number.missing},
+        coefficients=model.with_constants,
+        train=training.train,
+        test=training.test,
+        warnings=training.warnings,
+    )
+
+
+def training_page(model: FittedModel, training: Training, path: str) -> Page:
     facts = Facts([*_column_facts(model), ("Fit", describe_fit(model)), ("Saved", path)])
     scored = {"train": training.train, "test": training.test}
     keys = ("error_rate", "majority_error_rate", "log_loss", "auc")
@@ -56,7 +98,7 @@ def training_page(model: Model, training: Training, path: str) -> Page:
         ],
     )
     grids = [scores]
-    if len(model.classes) <= _SHOWN_CLASSES:
+    if len(model.schema.labels.classes) <= _SHOWN_CLASSES:
         grids.append(
             confusion_grid(training.test or training.train, "test" if training.test else "train")
         )
@@ -66,46 +108,59 @@ def training_page(model: Model, training: Training, path: str) -> Page:
     return [heading, facts, _strongest(model, max(3, _SCREEN_LINES - used - 3)), *grids]
 
 
-def _column_facts(model: Model) -> list[tuple[str, str]]:
+def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
     schema = model.schema
     gaps = [f"{number.name} ({number.missing:,})" for number in schema.numbers if number.missing]
-    settings = model.saved.settings
+    settings = model.settings
     method = settings.get("impute", "constant" if "fill" in settings else "mean")
-    lists = {
-        "Numbers": [number.name for number in schema.numbers if not number.boolean],
-        "Booleans": [number.name for number in schema.numbers if number.boolean],
-        "Categories": [f"{c.name} ({len(c.levels):,})" for c in schema.categories],
-    }
+    lists: dict[str, list[str]] = {title: [] for title in _TITLES.values()}
+    for number in schema.numbers:
+        unit = number.notation.unit
+        lists[_TITLES[number.notation.kind]].append(
+            f"{number.name} ({unit})" if unit else number.name
+        )
+    lists["Categories"] = [f"{own.column} ({len(own.levels):,})" for own in schema.categories]
+    plain = (
+        set(map(written, (*schema.plan.numbers, *schema.plan.texts)))
+        if "terms" in settings
+        else None
+    )
+    lists["Terms"] = (
+        [label for label in schema.labels_of_terms if label not in plain] if plain else []
+    )
     facts = [(title, on_one_line(names)) for title, names in lists.items() if names]
     if gaps:
         facts.append(("Filled", f"{on_one_line(gaps, FACT_WIDTH - 13)}, by {method}"))
-    return facts + left_out_facts(schema.columns.left_out)
+    return facts + left_out_facts(schema.columns.left_out) + column_weight_facts(schema.columns)
 
 
-def _strongest(model: Model, lines: int) -> Grid:
-    terms, coefficients = model.schema.terms, model.saved.coefficients
-    shown = terms
-    if len(terms) > lines + 1:
-        reach = abs(model.weights).max(axis=0) * model.schema.deviations
-        shown = sorted(terms, key=lambda term: -reach[term.slot])[:lines]
-    if model.positive_class is None:
-        classes = model.classes[:_SHOWN_CLASSES]
+def _strongest(model: FittedModel, lines: int) -> Grid:
+    labels, coefficients = model.schema.labels, model.schema.coefficients
+    shown = coefficients
+    if len(coefficients) > lines + 1:
+        strongest = np.argsort(-model.strengths[model.schema.free], kind="stable")[:lines]
+        shown = [coefficients[position] for position in strongest]
+    if labels.positive is None:
+        classes = labels.classes[:_SHOWN_CLASSES]
         header = ["weights", *classes]
-        rows = [[t.name, *(significant(coefficients[c][t.name]) for c in classes)] for t in shown]
+        rows = [
+            [own.name, *(significant(model.coefficients[c][own.name]) for c in classes)]
+            for own in shown
+        ]
     else:
-        weights, header = coefficients[model.positive_class], ["term", "weight", "per SD"]
+        weights, header = model.coefficients[labels.positive], ["term", "weight", "per SD"]
         rows = [
             [
-                t.name,
-                significant(weights[t.name], 6),
-                figure(weights[t.name] * t.deviation, 3) if t.column else "",
+                own.name,
+                significant(weights[own.name], 6),
+                figure(weights[own.name] * own.deviation, 3) if own.effect else "",
             ]
-            for t in shown
+            for own in shown
         ]
     cuts = []
-    if len(shown) < len(terms):
-        cuts.append(f"the {len(shown)} strongest of {len(terms):,} terms")
-    if len(model.classes) > _SHOWN_CLASSES:
-        cuts.append(f"{_SHOWN_CLASSES} of {len(model.classes):,} classes")
+    if len(shown) < len(coefficients):
+        cuts.append(f"the {len(shown)} strongest of {len(coefficients):,} terms")
+    if len(labels.classes) > _SHOWN_CLASSES:
+        cuts.append(f"{_SHOWN_CLASSES} of {len(labels.classes):,} classes")
     caption = f"{' and '.join(cuts).capitalize()}. For all, run logreg inspect." if cuts else ""
     return Grid(header, rows, caption)

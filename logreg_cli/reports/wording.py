@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from logreg_cli.errors import count
-from logreg_cli.model.model import Model
+from logreg_cli.model.model import FittedModel
 from logreg_cli.solvers import SOLVERS
+from logreg_cli.table.loader import Columns
+from logreg_cli.table.weights import SAMPLING
 
 FACT_WIDTH = 66
 
@@ -13,13 +15,16 @@ def short_path(name: str) -> str:
     return name.replace("\\", "/").rsplit("/", 1)[-1]
 
 
-def describe_target(model: Model) -> str:
-    column = model.schema.labels.column
-    if model.positive_class is None:
-        return f"Predicting {column}, {len(model.classes):,} classes"
-    threshold = model.saved.threshold
+def describe_target(model: FittedModel, positive: str | None = None) -> str:
+    """`positive` may be the class that the model takes for the negative one."""
+    labels = model.schema.labels
+    if labels.positive is None:
+        return f"Predicting {labels.column}, {len(labels.classes):,} classes"
+    threshold = model.threshold if positive in (None, labels.positive) else 1 - model.threshold
     cut = "" if threshold == 0.5 else f" above {threshold:.4g}"
-    return f"Predicting {column} = {model.positive_class}{cut}"
+    if model.schema.columns.trials:
+        return f"Predicting {labels.column} out of {model.schema.columns.trials}{cut}"
+    return f"Predicting {labels.column} = {positive or labels.positive}{cut}"
 
 
 def describe_penalty(l2: float | str, l1: float | str) -> str:
@@ -29,12 +34,25 @@ def describe_penalty(l2: float | str, l1: float | str) -> str:
     )
 
 
-def describe_fit(model: Model) -> str:
+def describe_fit(model: FittedModel) -> str:
     fit = model.fit
     unit = "pass" if fit.solver in SOLVERS and not SOLVERS[fit.solver].exact else "iteration"
     status = "converged in" if fit.converged else "not converged after"
-    penalty = describe_penalty(fit.l2, fit.l1) + ", Firth" * fit.firth
+    penalty = describe_penalty(fit.l2, fit.l1) + (", Firth" if fit.firth else "")
     return f"{fit.solver}, {penalty}, {status} {count(fit.iterations, unit)}"
+
+
+def weight_facts(column: str | None, kind: str | None) -> list[tuple[str, str]]:
+    if kind is None:
+        return []
+    meaning = "sampling weights" if kind == SAMPLING else "counts of rows"
+    source = f"{column}, as " if column else "taken as "
+    return [("Weights", f"{source}{meaning} (see --weight-kind)")]
+
+
+def column_weight_facts(columns: Columns) -> list[tuple[str, str]]:
+    trials = [("Trials", f"{columns.trials}; each trial counts as a row")] if columns.trials else []
+    return trials + (weight_facts(columns.weight, columns.weight_kind) if columns.weight else [])
 
 
 def left_out_facts(left_out: dict[str, str], width: int = FACT_WIDTH) -> list[tuple[str, str]]:

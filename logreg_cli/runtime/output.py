@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from logreg_cli.errors import DataError, UsageError
-
-FilePath = str | os.PathLike[str]
+from logreg_cli.options.config import FilePath
 
 _STREAMS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
 

@@ -13,7 +13,7 @@ from logreg_cli.errors import UsageError
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset, T
 from logreg_cli.runtime.local import Machine
-from logreg_cli.runtime.memory import cores, spare_address_space
+from logreg_cli.runtime.memory import Memory, cores, spare_address_space
 
 _FORKED_FLAG = 0x40  # Linux's PF_FORKNOEXEC
 
@@ -39,13 +39,13 @@ def open_workspace(settings: Settings) -> Iterator[Workspace]:
         # Blocks run side by side, and one BLAS thread each keeps the sums reproducible.
         if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
             stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-        threads = settings.budget.threads(settings.threads or cores())
+        threads = Memory(settings.memory).threads(settings.threads or cores())
         if settings.cluster:
             from logreg_cli.runtime.cluster import connect
 
             yield stack.enter_context(connect(settings.cluster, threads))
         else:
-            yield stack.enter_context(closing(Machine(threads, settings.budget)))
+            yield stack.enter_context(closing(Machine(threads, Memory(settings.memory))))
 
 
 def polars_works() -> bool:

@@ -1,6 +1,6 @@
 """The solver registry. A new solver is one file here and one line in `SOLVERS`.
 
-A solver is a function `(objective, start, run)` that yields one weight vector after another.
+A solver is a function `(objective, start, run)` that yields one `Iterate` after another.
 `loop.minimise` decides when to stop. This module imports none of them, so `--help` stays quick.
 """
 

@@ -14,7 +14,9 @@ COMPILED = cython.compiled
 
 def sgd_rows(
     x: cython.const[cython.double][::1],
-    levels: cython.const[cython.Py_ssize_t][::1],
+    starts: cython.const[cython.Py_ssize_t][::1],
+    entry_slots: cython.const[cython.Py_ssize_t][::1],
+    entry_values: cython.const[cython.double][::1],
     y: cython.const[cython.Py_ssize_t][::1],
     weight: cython.const[cython.double][::1],
     order: cython.const[cython.Py_ssize_t][::1],
@@ -33,6 +35,7 @@ def sgd_rows(
 ) -> None:
     """Update `w` for each row in `order`, with the step `burst / age + step`; age counts up.
 
+    A row's slots beyond the dense `x` are the entries from `starts[row]` to `starts[row + 1]`.
     The penalty pulls each weight towards `rest`, at the rate `decay`.
     Once `clock` has counted up past 0, `w + lag / clock` is the mean of the iterates since.
     If `bound` is not 0, no row's step exceeds one over the curvature of its own loss.
@@ -40,7 +43,6 @@ def sgd_rows(
     outputs: cython.Py_ssize_t = len(scores)
     slots: cython.Py_ssize_t = len(decay)
     dense: cython.Py_ssize_t = len(x) // len(y)
-    categories: cython.Py_ssize_t = len(levels) // len(y)
     position: cython.Py_ssize_t
     row: cython.Py_ssize_t
     at: cython.Py_ssize_t
@@ -62,12 +64,13 @@ def sgd_rows(
             row = order[position]
             at = row * dense
             for k in range(outputs):
-                own, total, norm = k * slots, 0.0, categories
+                own, total, norm = k * slots, 0.0, 0.0
                 for j in range(dense):
                     total += w[own + j] * x[at + j]
                     norm += x[at + j] * x[at + j]
-                for j in range(categories):
-                    total += w[own + levels[row * categories + j]]
+                for j in range(starts[row], starts[row + 1]):
+                    total += w[own + entry_slots[j]] * entry_values[j]
+                    norm += entry_values[j] * entry_values[j]
                 scores[k] = total
 
             if outputs == 1:
@@ -94,10 +97,10 @@ def sgd_rows(
                         change = rate * (residual * x[at + j] + pull)
                         w[own + j] -= change
                         lag[own + j] += since * change
-                for j in range(categories):
-                    slot = levels[row * categories + j]
+                for j in range(starts[row], starts[row + 1]):
+                    slot = entry_slots[j]
                     pull = decay[slot] * (w[own + slot] - rest[own + slot])
-                    change = free[own + slot] * rate * (residual + pull)
+                    change = free[own + slot] * rate * (residual * entry_values[j] + pull)
                     if bound != 0.0:  # a rare level's few rows bear all of its penalty
                         change /= 1.0 + rate * decay[slot]
                     w[own + slot] -= change

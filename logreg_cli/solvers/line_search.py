@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats
+from logreg_cli.matrix import Floats
 from logreg_cli.objective import Objective, Point
 
-_DECREASE = 1e-4
+_DECREASE = 1e-4  # Armijo's constant, as in Nocedal and Wright, Numerical Optimization, chapter 3
 _ROUNDING = 1e-11
 _TRIALS = 60
 
@@ -25,7 +25,7 @@ def search(
     low, low_slope, high, high_slope = 0.0, first_slope, np.inf, np.nan
     step, best = 1.0, None
     for _ in range(_TRIALS):
-        trial = objective.evaluate(point.w + step * direction)
+        trial = objective.at(point.w + step * direction)
         slope = trial.gradient @ direction + kinks
         change = trial.value - point.value
         # Near the optimum the change drowns in rounding, and the slope has to settle it.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats
+from logreg_cli.matrix import Floats
 
 _TILE = 128
 

@@ -4,24 +4,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats
+from logreg_cli.matrix import Floats, Ints
 from logreg_cli.objective import Objective, Point
 from logreg_cli.runtime.progress import track
 from logreg_cli.solvers import SOLVERS
 
 ROUGH_TOLERANCE = 1e-3  # what counts as converged for a solver that only runs its budget
-_SMALL_CELLS = 5_000_000
+_SMALL_CELLS = 5_000_000  # up to here the last digits cost no time that a user would notice
 _LONGEST_DEFAULT_RUN = 5_000_000  # row visits
 
 
-@dataclass
-class Run:
-    """A solver's settings. `auto` changes `method` to say what it chose."""
+Preconditioner = Callable[[Floats], Floats]
 
-    method: str
+
+@dataclass(frozen=True)
+class Run:
+    """A solver's settings."""
+
+    solver: str
     iterations: int
     tol: float
     step: float | None = None
@@ -31,55 +35,73 @@ class Run:
     trace: Callable[[float, Floats], None] | None = None  # told the weights within a pass
 
 
+class WorkingSet(NamedTuple):
+    """Some of the free weights, and the Hessian among them."""
+
+    chosen: Ints
+    hessian: Floats
+
+
+class Iterate(NamedTuple):
+    """A point on the way, with any curvature that a fit at a nearby penalty could start from."""
+
+    point: Point
+    method: str | None = None  # where that is not the solver's own name
+    preconditioner: Preconditioner | None = None
+    working_set: WorkingSet | None = None
+
+
 @dataclass(frozen=True)
 class Solution:
-    point: Point
-    method: str
+    last: Iterate
     iterations: int
     converged: bool
 
+    @property
+    def point(self) -> Point:
+        return self.last.point
 
-Iterates = Iterator[Floats]
+
+Iterates = Iterator[Iterate]
 
 
-def plan_run(objective: Objective, method: str, iters: int | None, tol: float | None) -> Run:
-    solver, design = SOLVERS[method], objective.design
+def plan_run(objective: Objective, name: str, iters: int | None, tol: float | None) -> Run:
+    solver, design = SOLVERS[name], objective.design
     if iters is None:
         iters = solver.iterations
         if "shuffle" in solver.honours:
             iters = min(iters, max(5, _LONGEST_DEFAULT_RUN // design.rows))
     if tol is None:
-        small = design.rows * (design.dense + len(design.sizes)) * objective.outputs <= _SMALL_CELLS
+        small = design.rows * (design.dense + design.entries) * objective.outputs <= _SMALL_CELLS
         tol = 1e-8 if not solver.exact else 1e-9 if small else 1e-6
-    return Run(method, iters, tol)
+    return Run(name, iters, tol)
 
 
 def minimise(
     objective: Objective,
-    start: Floats,
+    start: Iterate,
     run: Run,
     observe: Callable[[Point], None] | None = None,
 ) -> Solution:
-    solver = SOLVERS[run.method]
+    solver = SOLVERS[run.solver]
     module, function = solver.location.split(":")
     iterates = getattr(import_module(f"{__package__}.{module}"), function)(objective, start, run)
     steps = track(
         islice(iterates, run.iterations), "Fitting", None if solver.exact else run.iterations
     )
-    w, done = start, 0
+    last, done = start, 0
     with np.errstate(all="ignore"):
         while True:
             if observe:
-                observe(objective.evaluate(w))
-            if solver.exact and objective.violation(objective.evaluate(w)) <= run.tol:
+                observe(last.point)
+            if solver.exact and objective.violation(last.point) <= run.tol:
                 break
             if (following := next(steps, None)) is None:
                 break
-            w, done = following, done + 1
-            if not np.isfinite(w).all():
+            last, done = following, done + 1
+            if not np.isfinite(last.point.w).all():
                 break
-        point = objective.evaluate(w)
         # Stopping early is gd's own verdict. It is believed unless the slope says otherwise.
         rough = ROUGH_TOLERANCE * (10 if done < run.iterations else 1)
-        converged = objective.violation(point) <= (run.tol if solver.exact else rough)
-    return Solution(point, run.method, done, converged)
+        converged = objective.violation(last.point) <= (run.tol if solver.exact else rough)
+    return Solution(last, done, converged)

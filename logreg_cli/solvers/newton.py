@@ -1,29 +1,29 @@
-"""Newton's method with a line search, proximal when there is an L1 term."""
+"""Newton's method with a line search, proximal (Lee, Sun and Saunders 2014) under an L1 term."""
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats, Ints
+from logreg_cli.matrix import Floats
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
 from logreg_cli.solvers.linear import Cholesky
-from logreg_cli.solvers.loop import Iterates, Run
+from logreg_cli.solvers.loop import Iterate, Iterates, Run, WorkingSet
 
 _LEAST_WORKING_SET = 200
 _ROUNDS = 30
 
 
-def newton(objective: Objective, start: Floats, run: Run) -> Iterates:
+def newton(objective: Objective, start: Iterate, run: Run) -> Iterates:
     if objective.l1:
         yield from proximal_newton(objective, start, run, reuse=False)
         return
     objective.check_hessian_size(objective.size, "--solver newton", "Use --solver auto.")
-    point: Point | None = objective.evaluate(start)
+    point: Point | None = start.point
     while point:
         hessian = objective.hessian(point.w)
         step = -Cholesky(hessian).solve(point.gradient)
         point = search(objective, point, step) or _steepest_step(objective, point)
         if point:
-            yield point.w
+            yield Iterate(point, "newton")
 
 
 def _steepest_step(objective: Objective, point: Point) -> Point | None:
@@ -31,49 +31,47 @@ def _steepest_step(objective: Objective, point: Point) -> Point | None:
     return search(objective, point, -point.gradient / objective.stiffness)
 
 
-def proximal_newton(objective: Objective, start: Floats, run: Run, reuse: bool) -> Iterates:
+def proximal_newton(objective: Objective, start: Iterate, run: Run, reuse: bool) -> Iterates:
     """Minimise a quadratic model plus the L1 term, over the weights that may be non-zero.
 
     With `reuse`, a Hessian is kept, also from one penalty to the next, while it serves well.
     """
-    point: Point | None = objective.evaluate(start)
-    rough = reuse and run.tol >= 1e-6
-    stale = not reuse or "hessian" not in objective.memo
-    while point:
-        slopes = np.abs(objective.steepest(point)) / np.sqrt(objective.stiffness)
-        if (
-            stale
-            or np.delete(slopes, objective.memo["hessian"][0]).max(initial=0) > 0.2 * slopes.max()
-        ):
-            chosen = _working_set(objective, point)
-            hessian = objective.hessian(point.w, chosen, np.float32 if rough else np.float64)
-            floor = 1e-12 * objective.stiffness[chosen]
-            hessian[np.diag_indices(len(chosen))] += floor + (1e-6 if rough else 1e-10) * np.diag(
-                hessian
-            )
-            objective.memo["hessian"], stale = (chosen, hessian), True
-        chosen, hessian = objective.memo["hessian"]
-        step = np.zeros(objective.size)
-        w = point.w[chosen]
-        step[chosen] = _solve_model(hessian, point.gradient[chosen], objective.lasso[chosen], w) - w
+    point, kept = start.point, start.working_set if reuse else None
+    while True:
+        if kept and _leaves_out_too_much(objective, point, kept):
+            kept = None
+        working = kept or _working_set(objective, point, rough=reuse and run.tol >= 1e-6)
+        chosen, step = working.chosen, np.zeros(objective.size)
+        w, lasso = point.w[chosen], objective.lasso[chosen]
+        step[chosen] = _solve_model(working.hessian, point.gradient[chosen], lasso, w) - w
         following = search(objective, point, step, flatness=None)
-        if following is None and not stale:
-            stale = True
+        if following is None:
+            if kept is None:
+                return
+            kept = None
             continue
-        if following:
-            stale = not reuse or objective.violation(following) > 0.25 * objective.violation(point)
-            yield following.w
-        point = following
+        serves = objective.violation(following) <= 0.25 * objective.violation(point)
+        point, kept = following, working if reuse and serves else None
+        yield Iterate(point, "newton", working_set=working)
 
 
-def _working_set(objective: Objective, point: Point) -> Ints:
-    """The weights that are not zero, and as many again that are nearest to leaving it."""
-    urge = (np.abs(point.gradient) - objective.lasso) / np.sqrt(objective.stiffness)
-    urge[(point.w != 0) | (objective.lasso == 0)] = np.inf
-    support = int(np.count_nonzero(urge == np.inf))
+def _leaves_out_too_much(objective: Objective, point: Point, working: WorkingSet) -> bool:
+    slopes = np.abs(objective.steepest(point)) / np.sqrt(objective.stiffness)
+    return bool(np.delete(slopes, working.chosen).max(initial=0) > 0.2 * slopes.max())
+
+
+def _working_set(objective: Objective, point: Point, rough: bool) -> WorkingSet:
+    """The weights that are not zero, and as many again with the greatest KKT violation."""
+    violation = (np.abs(point.gradient) - objective.lasso) / np.sqrt(objective.stiffness)
+    violation[(point.w != 0) | (objective.lasso == 0)] = np.inf
+    support = int(np.count_nonzero(violation == np.inf))
     objective.check_hessian_size(support, "--solver newton", "Use --solver auto.")
     size = min(max(_LEAST_WORKING_SET, 2 * support), objective.design.hessian_limit)
-    return np.sort(np.argsort(-urge, kind="stable")[:size])
+    chosen = np.sort(np.argsort(-violation, kind="stable")[:size])
+    hessian = objective.hessian(point.w, chosen, np.float32 if rough else np.float64)
+    rounding = (1e-6 if rough else 1e-10) * np.diag(hessian)
+    hessian[np.diag_indices(len(chosen))] += rounding + 1e-12 * objective.stiffness[chosen]
+    return WorkingSet(chosen, hessian)
 
 
 def _solve_model(hessian: Floats, gradient: Floats, lasso: Floats, start: Floats) -> Floats:

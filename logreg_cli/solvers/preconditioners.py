@@ -6,17 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from logreg_cli.matrix.block import Block, Floats, level_spans
+from logreg_cli.matrix import Floats
+from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.linear import Cholesky
-from logreg_cli.solvers.quasi_newton import Preconditioner
+from logreg_cli.solvers.loop import Preconditioner
 
 LARGEST_MATRIX = 3000
 _FLOAT32_RIDGE = 1e-6
 
 
 @dataclass(frozen=True)
-class Rung:
+class PreconditionerLevel:
     build: Callable[[Objective, Floats], Preconditioner]
     passes: float  # the cost, in evaluations of the objective
 
@@ -24,13 +25,13 @@ class Rung:
 def pass_cost(objective: Objective) -> float:
     """Rough nanoseconds. Only ratios matter, and no clock is read, so that fits are repeatable."""
     design, outputs = objective.design, objective.outputs
-    per_row = design.dense * (0.8 + 0.08 * outputs) + outputs * (4 * len(design.sizes) + 10)
+    per_row = design.dense * (0.8 + 0.08 * outputs) + outputs * (4 * design.entries + 10)
     return design.rows * per_row + 60e3 * len(objective.blocks) + 80 * objective.size
 
 
 def hessian_cost(objective: Objective, size: int) -> float:
     design, outputs = objective.design, objective.outputs
-    categories, slots = len(design.sizes), min(size, objective.free.shape[1])
+    categories, slots = design.entries, min(size, objective.free.shape[1])
     dense = min(size, design.dense)
     per_row = dense * (0.7 + 0.006 * dense) + 2.5 * categories * (dense + categories / 2)
     per_block = 30e3 + slots**2 * (5 if categories or outputs > 1 else 1)
@@ -38,16 +39,18 @@ def hessian_cost(objective: Objective, size: int) -> float:
     return grams * (design.rows * per_row + len(objective.blocks) * per_block) + 0.015 * size**3
 
 
-def ladder(objective: Objective) -> list[Rung]:
+def preconditioner_levels(objective: Objective) -> list[PreconditionerLevel]:
     design, outputs, one_pass = objective.design, objective.outputs, pass_cost(objective)
     cells = min(LARGEST_MATRIX, design.hessian_limit) ** 2
-    rungs = [Rung(partial(_by_class, False), 2)]
-    if (outputs > 1 or design.sizes) and 1 < outputs * design.dense**2 <= cells:
+    found = [PreconditionerLevel(partial(_by_class, False), 2)]
+    if (outputs > 1 or design.entries) and 1 < outputs * design.dense**2 <= cells:
         cost = design.rows * design.dense * (0.7 + 0.006 * design.dense) + 0.015 * design.dense**3
-        rungs.append(Rung(partial(_by_class, True), 1 + outputs * cost / one_pass))
+        found.append(PreconditionerLevel(partial(_by_class, True), 1 + outputs * cost / one_pass))
     if objective.size**2 <= cells:
-        rungs.append(Rung(_whole, 1 + hessian_cost(objective, objective.size) / one_pass))
-    return rungs
+        found.append(
+            PreconditionerLevel(_whole, 1 + hessian_cost(objective, objective.size) / one_pass)
+        )
+    return found
 
 
 def _whole(objective: Objective, w: Floats) -> Preconditioner:
@@ -62,7 +65,7 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     """
     design, dense = objective.design, objective.design.dense
     grams, levels = objective.curvature_sums(w, partial(_class_sums, correlated))
-    ridge = objective.ridge + 1e-9 * design.mass
+    ridge = objective.penalty_curvature + 1e-9 * design.mass
     if correlated:
         factors = [Cholesky(gram + np.diag(ridge[:dense]), _FLOAT32_RIDGE) for gram in grams]
     elif dense > design.rows:
@@ -70,10 +73,10 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
         grams[:, design.intercept :] = grams[:, design.intercept :].mean()
     levels *= objective.free[:, dense:]
     diagonal = levels + ridge[dense:]
-    has_intercept = design.intercept and bool(design.sizes)
+    has_intercept = design.intercept and bool(design.one_hot)
     intercept = (grams[:, 0, :1] if correlated else grams[:, :1]) + ridge[0] if has_intercept else 1
     # Under a ridge alone, the classes' weights sum to zero at the optimum.
-    centred = objective.outputs > 1 and not (objective.l1 or objective.anchor)
+    centred = objective.outputs > 1 and not (objective.l1 or objective.prior)
     centred &= bool((objective.free == objective.free[0]).all())
 
     def precondition(vector: Floats) -> Floats:
@@ -89,7 +92,8 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
         else:
             step[:, :dense] = gradient[:, :dense] / (grams + ridge[:dense])
         step[:, dense:] = gradient[:, dense:] / diagonal
-        for span in level_spans(0, design.sizes) if has_intercept else ():
+        for slots in design.one_hot if has_intercept else ():
+            span = slice(slots.start - dense, slots.stop - dense)
             own, shares = step[:, dense:][:, span], levels[:, span] / diagonal[:, span]
             own -= shares * gradient[:, :1] / intercept
             rest = np.maximum(
@@ -106,8 +110,8 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
 
 def _class_sums(correlated: bool, block: Block, curvature: Floats) -> tuple[Floats, Floats]:
     if not correlated:
-        return curvature @ np.square(block.x).T, block.level_sums(curvature)
-    grams = np.array([block.dense_gram(own, np.float32) for own in curvature], np.float64)
-    if len(block.x):
-        grams[:, 0, 0] = curvature @ np.square(block.x[0])  # must agree with the levels' sums
-    return grams, block.level_sums(curvature)
+        return block.dense.squares(curvature), block.other_squares(curvature)
+    grams = np.array([block.dense.gram(own, np.float32) for own in curvature], np.float64)
+    if block.dense.size:
+        grams[:, 0, 0] = curvature @ np.square(block.dense.x[0])  # must agree with the levels' sums
+    return grams, block.other_squares(curvature)

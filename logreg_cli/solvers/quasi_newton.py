@@ -1,24 +1,22 @@
 """Methods that learn the curvature from how the gradient changes."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
-from logreg_cli.matrix.block import Floats
+from logreg_cli.matrix import Floats
 from logreg_cli.objective import Objective, Point
 from logreg_cli.solvers.line_search import search
-from logreg_cli.solvers.loop import Iterates, Run
+from logreg_cli.solvers.loop import Iterate, Iterates, Preconditioner, Run
 
 _PAIRS = 20
 
-Preconditioner = Callable[[Floats], Floats]
 
-
-def dfp(objective: Objective, start: Floats, run: Run) -> Iterates:
+def dfp(objective: Objective, start: Iterate, run: Run) -> Iterates:
     """Davidon-Fletcher-Powell: H += s s' / s'y - H y y' H / y'H y."""
     objective.check_hessian_size(objective.size, "--solver dfp", "Use --solver auto.")
-    point = objective.evaluate(start)
+    point = start.point
     inverse = np.diag(1 / (objective.variance_bound * objective.stiffness))
     # DFP is slow to mend a poor estimate, so it needs a closer search than BFGS does.
     while following := search(objective, point, -inverse @ point.gradient, flatness=0.1):
@@ -30,24 +28,24 @@ def dfp(objective: Objective, start: Floats, run: Run) -> Iterates:
                 image, image / (turned @ image)
             )
         point = following
-        yield point.w
-    if not np.array_equal(point.w, start):  # rounding has spoiled the estimate, so begin anew
-        yield from dfp(objective, point.w, run)
+        yield Iterate(point)
+    if point is not start.point:  # rounding has spoiled the estimate, so begin anew
+        yield from dfp(objective, Iterate(point), run)
 
 
-def lbfgs(objective: Objective, start: Floats, run: Run) -> Iterates:
+def lbfgs(objective: Objective, start: Iterate, run: Run) -> Iterates:
     diagonal = objective.variance_bound * objective.stiffness
-    return preconditioned_lbfgs(objective, start, lambda gradient: gradient / diagonal)
+    points = preconditioned_lbfgs(objective, start.point, lambda gradient: gradient / diagonal)
+    return map(Iterate, points)
 
 
 def preconditioned_lbfgs(
-    objective: Objective, start: Floats, precondition: Preconditioner
-) -> Iterates:
-    """Limited-memory BFGS that starts from `precondition` as the inverse Hessian.
+    objective: Objective, point: Point, precondition: Preconditioner
+) -> Iterator[Point]:
+    """Limited-memory BFGS (Nocedal 1980) that starts from `precondition` as the inverse Hessian.
 
-    With an L1 term it works orthant by orthant: a weight that would cross zero stops there.
+    With an L1 term it is OWL-QN (Andrew and Gao 2007): a weight that would cross zero stops there.
     """
-    point = objective.evaluate(start)
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_PAIRS)
     while True:
         slopes = objective.steepest(point)
@@ -67,7 +65,7 @@ def preconditioned_lbfgs(
         if (curvature := moved @ turned) > 0:
             pairs.append((moved, turned, float(curvature)))
         point = following
-        yield point.w
+        yield point
 
 
 def _two_loops(

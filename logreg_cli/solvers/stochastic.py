@@ -5,38 +5,33 @@ from itertools import count
 
 import numpy as np
 
-from logreg_cli.matrix.block import Block, Floats
+from logreg_cli.matrix import Floats
+from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.kernels import sgd_rows
-from logreg_cli.solvers.loop import Iterates, Run
+from logreg_cli.solvers.loop import Iterate, Iterates, Run
 
 _BURST = 400  # the textbook's schedule is 4 / age + 0.01
 _STRATA = 32
-_HAND_CELLS = 250_000
+_BUFFER_CELLS = 250_000  # 2 MB: rows in random order are then read from the CPU's cache
 _TRACED_MOMENTS, _TRACED_CELLS = 3000, 2_000_000
 
-Hand = tuple[memoryview, ...]
+Buffer = tuple[memoryview, ...]  # rows that are shuffled together, as `sgd_rows` takes them
 
 
-def constant_step(objective: Objective, start: Floats, run: Run) -> Iterates:
-    return _descend(objective, start, run, burst=0)
+def constant_step(objective: Objective, start: Iterate, run: Run) -> Iterates:
+    return _descend(objective, start.point.w, run, burst=0)
 
 
-def falling_step(objective: Objective, start: Floats, run: Run) -> Iterates:
-    return _descend(objective, start, run, burst=_BURST)
+def falling_step(objective: Objective, start: Iterate, run: Run) -> Iterates:
+    return _descend(objective, start.point.w, run, burst=_BURST)
 
 
 def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Iterates:
+    """The later iterates are averaged, after Polyak and Juditsky (1992)."""
     design, free = objective.design, objective.free
-    weights, lag = objective.matrix(start), np.zeros(free.shape)
-    # A row bears the penalty of the slots that it touches, in proportion to its weight there.
-    touched = np.concatenate(
-        [np.full(design.dense, design.total_weight), design.mass[design.dense :]]
-    )
-    decay = objective.ridge / touched
-    rest = np.zeros(free.shape)
-    if objective.anchor:
-        rest = objective.anchor[0] * objective.anchor[1] / objective.ridge
+    weights, lag, rest = objective.matrix(start), np.zeros(free.shape), np.zeros(free.shape)
+    decay = objective.penalty_curvature / _touching_weight(objective)
     state = _flat(weights, lag, np.empty(objective.outputs), decay, rest, free.astype(float))
     stiffest = decay[: design.dense].max(initial=0)
     step = run.step or _safe_step(objective, run, stiffest)
@@ -49,19 +44,35 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
     moments = min(_TRACED_MOMENTS, 1 + _TRACED_CELLS // weights.size)
     stride = 1 + design.rows * run.iterations // moments if run.trace else design.rows
     generator = np.random.default_rng(run.seed)
-    for done, hands in enumerate(_passes(objective, generator if run.shuffle else None)):
+    for done, buffers in enumerate(_passes(objective, generator if run.shuffle else None)):
         visited = 0
-        for hand in hands:
-            rows = len(hand[-1])
+        for buffer in buffers:
+            if objective.prior:  # the loop knows only diagonal penalties, so aim one at the prior
+                w = weights[free]
+                curvature = objective.penalty_curvature[objective.slots]
+                rest[free] = w - objective.penalty(w)[1] / curvature
+            rows = len(buffer[-1])
             order = (generator.permutation(rows) if run.shuffle else np.arange(rows)).data
             for first in range(0, rows, stride):
                 part, age = order[first : first + stride], 1 + done + visited
-                arguments = (*hand, part, *state, step, burst * step, age, clock, *limit)
+                arguments = (*buffer, part, *state, step, burst * step, age, clock, *limit)
                 sgd_rows(*arguments)
                 visited, clock = visited + len(part), clock + len(part)
                 if run.trace and visited < design.rows:
                     run.trace(done + visited / design.rows, current())
-        yield current()
+        yield Iterate(objective.at(current()))
+
+
+def _touching_weight(objective: Objective) -> Floats:
+    """By slot, the weight of the rows that touch it, and so share its penalty between them."""
+    design = objective.design
+
+    def of_block(block: Block) -> Floats:
+        rows, slots, _ = block.other_entries()
+        return np.bincount(slots, block.weight[rows], len(design.mass)).astype(float)
+
+    touching = objective.blocks.sum(of_block)
+    return np.where(touching > 0, touching, design.total_weight)
 
 
 def _safe_step(objective: Objective, run: Run, decay: float) -> float:
@@ -75,43 +86,47 @@ def _safe_step(objective: Objective, run: Run, decay: float) -> float:
 
 def _passes(
     objective: Objective, generator: np.random.Generator | None
-) -> Iterator[Iterator[Hand]]:
-    """For each pass, all rows in hands that are small enough to shuffle within the CPU's cache."""
+) -> Iterator[Iterator[Buffer]]:
+    """For each pass, all rows in shuffle buffers."""
     blocks = objective.blocks
     if len(blocks) == 1:
-        hand = _hand([blocks.block(0)])
-        return (iter([hand]) for _ in count())
+        buffer = _buffer([blocks.block(0)])
+        return (iter([buffer]) for _ in count())
     if generator is None:
-        return (blocks.map(lambda block: _hand([block])) for _ in count())
-    width = objective.design.dense + len(objective.design.sizes)
-    length = max(8, _HAND_CELLS // _STRATA // width)
-    cards = [
-        (index, start)
+        return (blocks.map(lambda block: _buffer([block])) for _ in count())
+    width = objective.design.dense + round(objective.design.entries)
+    length = max(8, _BUFFER_CELLS // _STRATA // width)
+    minibatches = [
+        (index, slice(start, start + length))
         for index, rows in enumerate(blocks.map(len))
         for start in range(0, rows, length)
     ]
 
-    def card(index: int, start: int) -> Block:
-        return blocks.block(index).take(slice(start, start + length))
+    def filled(chosen: list[tuple[int, slice]]) -> Buffer:
+        return _buffer([blocks.block(index).take(rows) for index, rows in chosen])
 
-    def deal() -> Iterator[Hand]:
-        """Each hand has a card from every stretch of the file, which may be sorted by label."""
-        strata = [generator.permutation(s) for s in np.array_split(range(len(cards)), _STRATA)]
-        deals = [[cards[s[i]] for s in strata if i < len(s)] for i in range(len(strata[0]))]
-        return blocks.ahead(deals[::-1], lambda dealt: _hand([card(*place) for place in dealt]))
+    def shuffled() -> Iterator[Buffer]:
+        """Each buffer has a minibatch from every stretch of the file, which may be sorted."""
+        stretches = np.array_split(range(len(minibatches)), _STRATA)
+        strata = [generator.permutation(stretch) for stretch in stretches]
+        draws = [[minibatches[s[i]] for s in strata if i < len(s)] for i in range(len(strata[0]))]
+        return blocks.ahead(draws[::-1], filled)
 
-    return (deal() for _ in count())
+    return (shuffled() for _ in count())
 
 
-def _hand(blocks: list[Block]) -> Hand:
-    """The rows one after another in memory, with each level as its slot."""
-    first, rows = blocks[0], sum(map(len, blocks))
-    x, levels = np.empty((rows, len(first.x))), np.empty((rows, len(first.sizes)), np.intp)
-    np.concatenate([block.x.T for block in blocks], out=x)
-    np.concatenate([block.codes.T for block in blocks], out=levels)
-    levels += np.array([span.start for span in first.spans], np.intp)
+def _buffer(blocks: list[Block]) -> Buffer:
+    """The rows one after another in memory."""
+    x = np.empty((sum(map(len, blocks)), blocks[0].dense.size))
+    np.concatenate([block.dense.x.T for block in blocks], out=x)
     y, weight = np.concatenate([b.y for b in blocks]), np.concatenate([b.weight for b in blocks])
-    return _flat(x, levels, y, weight)
+    entries = [block.other_entries() for block in blocks]
+    counts = [
+        np.bincount(own.rows, minlength=len(b)) for own, b in zip(entries, blocks, strict=True)
+    ]
+    starts = np.concatenate([[0], *counts]).cumsum()
+    slots, values = (np.concatenate([own[i] for own in entries]) for i in (1, 2))
+    return _flat(x, starts, slots, values, y, weight)
 
 
 def _flat(*arrays: np.ndarray) -> tuple[memoryview, ...]:

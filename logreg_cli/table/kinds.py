@@ -1,4 +1,4 @@
-"""Deciding from a column's values what kind of column it is."""
+"""Deciding from a column's name and values what kind of column it is."""
 
 import math
 import re
@@ -6,92 +6,133 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from zlib import crc32
 
+import numpy as np
+
 from logreg_cli.readers import cells
+from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
+from logreg_cli.table.distribution import Distribution
+from logreg_cli.table.levels import MANY
 
-NUMBER, BOOLEAN, CATEGORY = "number", "boolean", "category"
-IDENTIFIER, DATE, FREE_TEXT = "identifier", "date", "free text"
-USABLE = (NUMBER, BOOLEAN, CATEGORY)
+CATEGORY, IDENTIFIER, FREE_TEXT = "category", "identifier", "free text"
+CONSTANT, EMPTY = "constant", "empty"
 
-_MANY = 20  # more distinct values than a hand-made list of choices has
-_JUDGED = 2000
+_JUDGED = 2000  # spellings
 _AMOUNT = r"(?:\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?|inf)"
-_FORMATTED = re.compile(rf"[(+-]?[$€£¥]? ?-?{_AMOUNT} ?[%$€£¥)]?")
 # Letters or # before a whole number make a code. Before one with cents, they are a currency.
-_DECORATED = re.compile(
-    rf"([^\w#]{{0,3}}?|[a-z]{{1,3}}\$? ?(?=[\d,]+\.\d\d))-?{_AMOUNT} ?([^\d ]{{0,5}})"
-)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|[a-z]{3}|[+-]\d\d:?\d*)?"
+_DECORATED = rf"([^\w#]{{0,3}}?|[a-z]{{1,3}}\$? ?(?=[\d,]+\.\d\d))-?{_AMOUNT} ?([^\d ]{{0,5}})"
+_MONTH = rf"(?:{'|'.join(cells.MONTHS).lower()})[a-z]*\.?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
     rf"|\d\d?[- ]{_MONTH}(?:,?[- ]\d{{2,4}})?|{_MONTH} \d\d?,? \d{{4}}"
 )
-_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}")
+_DATE = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){cells.TIME})?"
+_ADDRESS = (  # e-mail, UUID or hash, IP, social security and telephone numbers
+    r"[^@ ]+@[^@ ]+\.[a-z]{2,}|\{?(?:[\da-f]-?){16,}\}?|\d{1,3}(?:\.\d{1,3}){3}"
+    r"|\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}"
+)
+_ENTITY = (
+    "user|customer|cust|client|patient|subject|participant|respondent|person|member|account"
+    "|employee|emp|student|household|invoice|phone"
+)
+_IDENTIFIER_NAME = re.compile(
+    r"(?:.*[\W_])?(?:id|uu?id|guid|ssn)|id[\W_].*|unnamed.*|#|\.\.\.1|"
+    rf"|(?:row|line)[\W_]?(?:names?|num|number|no)|(?:{_ENTITY})[\W_]?(?:id|no\.?|nr|num|number|key)"
+)
+_ENTITY_NAME = re.compile("patient|subject|participant|respondent|(?:.*[\\W_])?key")
 _COUNTER_NAME = re.compile(
-    r"(?:.*[\W_])?(?:id|key)|id[\W_].*|unnamed.*|#|\.\.\.1|(?:row|line)[\W_]?(?:names?|num|number|no)|"
+    r"(?!week|day|month|year).*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case"
 )
-_MAYBE_COUNTER_NAME = re.compile(
-    r".*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case|patient|subject"
-)
+SURE, ENTITY, COUNTER = "sure", "entity", "counter"
 
 
-def counter_spread(name: str) -> float:
-    """How widely distinct integers may be spread for a column so named to be an identifier.
-
-    A customer_id may hold any. A word such as "lipid" or "index" must count rows closely.
-    """
+def name_suggests(name: str) -> str | None:
+    """How a name points to an identifier: surely (customer_id), or only if the values agree."""
     words = cells.fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    if _COUNTER_NAME.fullmatch(words):
-        return math.inf
-    return 2 if _MAYBE_COUNTER_NAME.fullmatch(words) else 0
+    patterns = {SURE: _IDENTIFIER_NAME, ENTITY: _ENTITY_NAME, COUNTER: _COUNTER_NAME}
+    return next((how for how, pattern in patterns.items() if pattern.fullmatch(words)), None)
 
 
-def guess(sample: Sequence[str], na: frozenset[str], decimal_comma: bool) -> str:
+def are_identifying_numbers(how: str, values: Distribution) -> bool:
+    """Whether a number column, whose name suggests so, identifies rows or people."""
+    rows, lows, highs = values.weights.sum(), values.lows, values.highs
+    if rows < 5 or (lows % 1).any() or (highs % 1).any():
+        return False
+    # Past 2**53, distinct keys can look equal.
+    distinct = np.minimum(values.weights, np.where(lows > 2**53, math.inf, highs - lows + 1)).sum()
+    if how == SURE:
+        return bool(distinct > 2)  # has_id is a yes or a no
+    if how == ENTITY:
+        return bool(distinct > MANY or distinct >= 0.98 * rows)
+    return bool(distinct >= 0.98 * rows and highs[-1] - lows[0] <= 2 * rows)
+
+
+def guess(sample: Sequence[str], na: Collection[str]) -> str:
     """How to read a column at first. The whole column then confirms or overturns it."""
-    if any(cells.read_number(cell, decimal_comma) is not None for cell in sample[:1]):
+    if any(map(is_amount, sample[:1])):
         return NUMBER
     words = [cell for cell in sample if not cells.is_missing_number(cell, na)]
-    numbers = sum(cells.read_number(cell, decimal_comma) is not None for cell in words)
-    return NUMBER if 2 * numbers >= len(words) else CATEGORY
+    return NUMBER if 2 * sum(map(is_amount, words)) >= len(words) else CATEGORY
 
 
-def is_mostly_numbers(numbers: int, others: Counter[str], distinct_numbers: int = 0) -> bool:
-    """Whether cells that are not numbers are mistakes in a number column."""
-    words = Counter({v: n for v, n in others.items() if not _FORMATTED.fullmatch(cells.fold(v))})
-    distinct_numbers += len(others) - len(words)
-    total = numbers + others.total()
-    if words.total() <= 0.1 * total:
+def is_amount(value: str) -> bool:
+    """Whether this is a number in some notation."""
+    if cells.read_number(value) is not None:
         return True
-    return len(words) <= 5 and (words.total() <= 0.5 * total or distinct_numbers > _MANY / 2)
+    amount = cells.split_unit(value)[1]
+    return any(cells.read_number(amount, comma) is not None for comma in (False, True))
 
 
-def judge_text(spellings: Counter[str], na: frozenset[str]) -> str:
+def has_few_words(numbers: int, others: Counter[str]) -> bool:
+    """Whether the cells of a column that are no numbers are so few as to be mistakes."""
+    words = _words(others)
+    truths = any(cells.fold(word) in ("true", "false") for word in words)
+    return not truths and words.total() <= 0.1 * (numbers + others.total())
+
+
+def _words(values: Counter[str]) -> Counter[str]:
+    return Counter({v: n * times for v, n, times in _representatives(values) if not is_amount(v)})
+
+
+def judge_text(spellings: Counter[str], name_suggests: str | None, trusted: bool) -> str:
+    """A `trusted` column was asked for by name, and so is never taken for an identifier."""
     present: Counter[str] = Counter()
     distinct = 0
     for spelling, rows, stands_for in _representatives(spellings):
-        if not cells.is_missing_number(spelling, na):
+        if not cells.is_missing_number(spelling, ()):
             distinct += stands_for * (cells.fold(spelling) not in present)
             present[cells.fold(spelling)] += rows * stands_for
-    if not present:
+    total = present.total()
+    if not total:
         return CATEGORY
     truths = present["true"] + present["false"]
-    if truths and truths + present["0"] + present["1"] >= 0.9 * present.total():
+    if truths and truths + present["0"] + present["1"] >= 0.9 * total:
         return BOOLEAN
-    numbers = Counter({v: n for v, n in present.items() if cells.read_number(v) is not None})
-    if is_mostly_numbers(numbers.total(), present - numbers, len(numbers)):
+    if not trusted and distinct > 2:
+        named = name_suggests == SURE or (name_suggests and distinct >= max(8, 0.98 * total))
+        words = [value for value in present if not is_amount(value)]
+        if words and (named or _mostly(_ADDRESS, present)):
+            return IDENTIFIER
+    return _by_form(present, distinct / total)
+
+
+def _by_form(present: Counter[str], distinct_share: float) -> str:
+    words, total, many = _words(present), present.total(), len(present) > MANY
+    few_kinds = len(words) <= 5 and len(present) - len(words) > MANY / 2
+    if words.total() <= (0.5 if len(words) <= 5 else 0.25) * total or few_kinds:
         return NUMBER
-    if sum(bool(_DATE.fullmatch(value)) for value in present) >= 0.9 * len(present):
+    if _mostly(_DATE, present) or (many and _mostly(cells.TIME, present)):  # a few may be titres
         return DATE
-    if len(present) > _MANY and _share_a_unit(present):
+    if many and _share_a_unit(present):
         return NUMBER
-    distinct_share = distinct / present.total()
     wordy = sum(value.count(" ") for value in present) >= 4 * len(present)
-    if len(present) > _MANY and wordy and distinct_share > 0.2:
-        return FREE_TEXT
-    unique = distinct_share == 1 and len(present) >= 8
-    if unique or (len(present) > _MANY and distinct_share > 0.6):
-        return IDENTIFIER
-    return NUMBER if numbers.total() > 0.75 * present.total() else CATEGORY
+    return FREE_TEXT if many and wordy and distinct_share > 0.2 else CATEGORY
+
+
+def _mostly(pattern: str, values: Collection[str]) -> bool:
+    digits = [value for value in values if "@" in value or any(map(str.isdigit, value))]
+    if len(digits) < 0.9 * len(values):  # most tables need never compile these long patterns
+        return False
+    return sum(map(bool, map(re.compile(pattern).fullmatch, digits))) >= 0.9 * len(values)
 
 
 def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:
@@ -106,9 +147,10 @@ def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:
 
 def is_decorated(value: str) -> bool:
     """Whether this is a number with a currency, a unit or some other mark beside it."""
-    return bool(_DECORATED.fullmatch(cells.fold(value)))
+    return bool(re.fullmatch(_DECORATED, cells.fold(value)))
 
 
 def _share_a_unit(values: Collection[str]) -> bool:
-    units = Counter(match.groups() for match in map(_DECORATED.fullmatch, values) if match)
+    matches = map(re.compile(_DECORATED).fullmatch, values)
+    units = Counter(match.groups() for match in matches if match)
     return sum(rows for _, rows in units.most_common(2)) >= 0.9 * len(values)

@@ -2,90 +2,125 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
-from logreg_cli.matrix.block import Floats, Ints, Mask
+from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers import cells
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
+from logreg_cli.table.weights import COUNTS
 
 Split = tuple[Table, Dataset[Rows]]
+Assignment = Callable[[Rows, int], Floats]  # how much of each row's weight a part gets
+
+_MOST_DRAWN = 10**9  # NumPy's limit for drawing without replacement
 
 
 def folds(table: Table, number: int, seed: int) -> Iterator[Split]:
-    places, sizes = _deal(table, np.full(number, 1 / number), seed)
+    assignment, sizes = _assign(table, np.full(number, 1 / number), seed)
     if sizes.sum() < number:
         raise DataError(f"{table.name} has too few rows for {number} folds. Use fewer --folds.")
-    return (_split(table, places, fold) for fold in range(number))
+    return (_split(table, assignment, fold) for fold in range(number))
 
 
 def holdout(table: Table, share: float, seed: int) -> Split:
-    places, sizes = _deal(table, np.array([share, 1 - share]), seed)
+    assignment, sizes = _assign(table, np.array([share, 1 - share]), seed)
     if not round(share * sizes.sum()):
         raise DataError(f"--holdout {share:g} of {count(sizes.sum(), 'row')} is none. Raise it.")
-    return _split(table, places, 0)
+    return _split(table, assignment, 0)
 
 
 def derive_seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
 
-def _split(table: Table, places: Callable[[Rows], Ints], part: int) -> Split:
-    training = table.rows.view(partial(_select, places, part, False))
-    return replace(table, rows=training), table.rows.view(partial(_select, places, part, True))
+def _split(table: Table, assignment: Assignment, part: int) -> Split:
+    training = table.rows.view(partial(_select, assignment, part, False))
+    return table.with_rows(training), table.rows.view(partial(_select, assignment, part, True))
 
 
-def _select(places: Callable[[Rows], Ints], part: int, inside: bool, rows: Rows) -> Rows:
-    chosen: Mask = places(rows) == part
-    return rows.select(chosen if inside else ~chosen)
+def _select(assignment: Assignment, part: int, inside: bool, rows: Rows) -> Rows:
+    held = assignment(rows, part)
+    return rows.weighted(held if inside else rows.weight - held)
 
 
-def _deal(table: Table, shares: Floats, seed: int) -> tuple[Callable[[Rows], Ints], Ints]:
-    """A function that gives each row its part, and the size of each class."""
-    classes = table.labels.modelled
-    counts = dict(table.rows.map(partial(_class_counts, len(classes))))
+def _assign(table: Table, shares: Floats, seed: int) -> tuple[Assignment, Ints]:
+    """The assignment of rows to parts of these shares, and the size of each class."""
+    classes, counted = table.labels.modelled, table.columns.weight_kind == COUNTS
+    counts = dict(table.rows.map(partial(_class_counts, len(classes), counted)))
     sizes = np.sum(list(counts.values()), axis=0)
     if small := [name for name, size in zip(classes, sizes, strict=True) if size < 2]:
         raise DataError(
             f"{table.name}: the class {quoted(small)} is too small to validate, as it cannot be "
             "in both the training and the held-out rows. Add rows of it, merge it or remove it."
         )
-    if table.group:
-        return _deal_groups(table, table.group, shares, seed), sizes
+    if table.roles.group:
+        return _assign_groups(table, table.roles.group, shares, seed), sizes
     # Rows are lined up class by class, and within a class block by block.
     firsts = np.cumsum(sizes) - sizes + np.cumsum([0 * sizes, *counts.values()], axis=0)
-    return _RowDealer(dict(zip(counts, firsts, strict=False)), shares, seed), sizes
+    strata = _Strata(dict(zip(counts, firsts, strict=False)), shares, seed)
+    return strata.of_counts if counted else strata.of_rows, sizes
 
 
-def _class_counts(classes: int, rows: Rows) -> tuple[int, Ints]:
-    return rows.index, np.bincount(rows.y, minlength=classes)
+def _people(rows: Rows) -> Ints:
+    return np.ceil(np.minimum(rows.weight, 2**40)).astype(np.intp)
+
+
+def _class_counts(classes: int, counted: bool, rows: Rows) -> tuple[int, Ints]:
+    sizes = np.bincount(rows.y, _people(rows) if counted else None, classes)
+    return rows.index, sizes.astype(np.intp)
 
 
 @dataclass(frozen=True)
-class _RowDealer:
+class _Strata:
     firsts: dict[int, Ints]  # for each block, the place in line of its first row of each class
     shares: Floats
     seed: int
 
-    def __call__(self, rows: Rows) -> Ints:
+    def of_rows(self, rows: Rows, part: int) -> Floats:
         firsts = self.firsts[rows.index]
         shuffled = np.random.default_rng([self.seed, rows.index]).permutation(len(rows))
         order = shuffled[np.argsort(rows.y[shuffled].astype(np.int16), kind="stable")]
         counts = np.bincount(rows.y, minlength=len(firsts))
         place = np.empty(len(rows), np.intp)
         place[order] = np.arange(len(rows)) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+        return rows.weight * (self._before(place + 1, part) - self._before(place, part))
+
+    def of_counts(self, rows: Rows, part: int) -> Floats:
+        """A row that counts many people is split as they would be with a row each."""
+        people, held = _people(rows), np.zeros(len(rows))
+        for code in np.unique(rows.y).tolist():
+            own, first = rows.y == code, self.firsts[rows.index][code]
+            random, left = np.random.default_rng([self.seed, rows.index, code]), people[own]
+            last = first + left.sum()
+            for earlier in range(part + 1):
+                drawn = _draw(
+                    random, left, self._before(last, earlier) - self._before(first, earlier)
+                )
+                left = left - drawn
+            held[own] = drawn
+        return np.where(held == people, rows.weight, held * (rows.weight / people))
+
+    def _before(self, place: Ints, part: int) -> Ints:
+        """How many of the places in line before this one belong to a part."""
         if self.shares[0] == self.shares[-1]:
-            return place % len(self.shares)
-        held = np.floor((place + 1) * self.shares[0] + 0.5) > np.floor(place * self.shares[0] + 0.5)
-        return np.where(held, 0, 1)
+            return (place - part - 1) // len(self.shares) + 1
+        return np.floor(place * self.shares[0] + 0.5).astype(np.intp)
 
 
-def _deal_groups(table: Table, column: str, shares: Floats, seed: int) -> Callable[[Rows], Ints]:
+def _draw(random: np.random.Generator, people: Ints, number: Ints) -> Ints:
+    """How many of each row's people are among so many drawn from all."""
+    if people.sum() < _MOST_DRAWN:
+        return random.multivariate_hypergeometric(people, int(number))
+    return random.binomial(people, min(1, number / people.sum()))
+
+
+def _assign_groups(table: Table, column: str, shares: Floats, seed: int) -> Assignment:
     """Each group, largest first, goes to the part that most lacks its classes."""
     groups: dict[str, dict[int, int]] = {}
     for (group, label), rows in sorted(table.rows.sum(partial(_group_counts, column)).items()):
@@ -97,16 +132,16 @@ def _deal_groups(table: Table, column: str, shares: Floats, seed: int) -> Callab
         )
     names = list(groups)
     shuffled = [names[i] for i in np.random.default_rng(seed).permutation(len(names))]
-    dealt = [[0.0] * len(table.labels.classes) for _ in shares]
+    assigned = [[0.0] * len(table.labels.classes) for _ in shares]
     parts, wanted = {}, shares.tolist()
     # Only a group's order of magnitude ranks it, so that each seed gives other folds.
     ranked = sorted(shuffled, key=lambda name: -sum(groups[name].values()).bit_length())
     for rank, name in enumerate(ranked):
         counts = groups[name].items()
-        loads = [sum(n * held[label] for label, n in counts) for held in dealt]
+        loads = [sum(n * held[label] for label, n in counts) for held in assigned]
         part = parts[name] = rank if rank < len(shares) else loads.index(min(loads))
         for label, rows in counts:
-            dealt[part][label] += rows / wanted[part]
+            assigned[part][label] += rows / wanted[part]
     return partial(_group_parts, column, parts)
 
 
@@ -116,5 +151,6 @@ def _group_counts(column: str, rows: Rows) -> Counter[tuple[str, int]]:
     return Counter(zip(map(keys.__getitem__, text.codes.tolist()), rows.y.tolist(), strict=True))
 
 
-def _group_parts(column: str, parts: dict[str, int], rows: Rows) -> Ints:
-    return rows.texts[column].translate(lambda value: parts.get(cells.value_key(value), -1))
+def _group_parts(column: str, parts: dict[str, int], rows: Rows, part: int) -> Floats:
+    own = rows.texts[column].translate(lambda value: parts.get(cells.value_key(value), -1))
+    return rows.weight * (own == part)

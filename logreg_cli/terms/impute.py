@@ -1,13 +1,14 @@
 """Filling a row's missing numbers from the numbers that it does have."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
-from logreg_cli.matrix.block import Floats, Mask
+from logreg_cli.matrix import Floats, Mask
 from logreg_cli.runtime.dataset import Dataset
 
 LEAST_CLUSTER = 5  # a smaller cluster's mean would all but disclose its rows
@@ -17,8 +18,7 @@ _RIDGE = 1e-3
 Weighted = tuple[Floats, Floats]  # (columns, rows) with NaN for gaps, and the rows' weights
 
 
-@dataclass(frozen=True)
-class Imputer:
+class Imputer(Struct, frozen=True, dict=True):
     """Works on standardised columns.
 
     For `similar`, `matrix` holds cluster centres, and a gap takes the nearest one's value.
@@ -29,6 +29,7 @@ class Imputer:
     means: tuple[float, ...]
     deviations: tuple[float, ...]
     matrix: tuple[tuple[float, ...], ...]
+    least: tuple[tuple[int, float], ...] = ()  # the lowest guess, for columns that have a floor
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Floats, Floats]:
@@ -38,6 +39,8 @@ class Imputer:
     def is_sound(self, columns: int) -> bool:
         lengths = {len(row) for row in (self.means, self.deviations, *self.matrix)}
         if lengths != {columns} or not self.matrix or min(self.deviations, default=0) <= 0:
+            return False
+        if not all(0 <= column < columns for column, _ in self.least):
             return False
         matrix = self._arrays[2]
         if self.method == "similar" or np.abs(matrix).max() > 1e9:
@@ -52,7 +55,10 @@ class Imputer:
             guesses = matrix.T[:, _nearest(matrix, z, missing)]
         else:
             guesses = _predicted(matrix, z, missing)
-        return np.where(missing, means + deviations * guesses, numbers)
+        guesses = means + deviations * guesses
+        for column, least in self.least:
+            np.maximum(guesses[column], least, out=guesses[column])
+        return np.where(missing, guesses, numbers)
 
     def standardise(self, numbers: Floats) -> tuple[Floats, Mask]:
         means, deviations, _ = self._arrays

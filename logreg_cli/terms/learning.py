@@ -1,215 +1,228 @@
-"""Learning a schema from training rows: fills, means, deviations and levels."""
+"""Learning a schema from training rows: fills, levels, knots, means and deviations."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, listing, quote
-from logreg_cli.matrix.block import Floats, Ints
+from logreg_cli.matrix import Floats
 from logreg_cli.options.settings import Settings
-from logreg_cli.readers import cells
-from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.table.labels import group_spellings, sort_values
+from logreg_cli.readers.cells import DATE, Notation, number_name
+from logreg_cli.table.kinds import CONSTANT, EMPTY, IDENTIFIER
+from logreg_cli.table.levels import RARE, group_spellings
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
-from logreg_cli.terms.impute import Weighted, learn_imputer
-from logreg_cli.terms.schema import Category, Indicator, Number, Schema
+from logreg_cli.table.weights import COUNTS
+from logreg_cli.terms.category import Category
+from logreg_cli.terms.formula import Formula
+from logreg_cli.terms.impute import Imputer, Weighted, learn_imputer
+from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
+from logreg_cli.terms.learner import Learner, too_large
+from logreg_cli.terms.moments import Moments
+from logreg_cli.terms.numbers import Indicators, Numbers
+from logreg_cli.terms.schema import Schema
+from logreg_cli.terms.term import Numeric, Term
 
-CONSTANT, EMPTY = "constant", "empty"
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Of each column's values that are not missing."""
-
-    weight: Floats
-    mean: Floats
-    squares: Floats  # of deviations from the mean
-    low: Floats
-    high: Floats
-    missing: Floats
-
-    @classmethod
-    def of(cls, block: Weighted, complete: bool = True) -> "Moments":
-        x, weight = block
-        gaps = None if complete else np.isnan(x)
-        total = np.full(len(x), weight.sum()) if gaps is None else ~gaps @ weight
-        mean = (x if gaps is None else np.where(gaps, 0, x)) @ weight / np.where(total, total, 1)
-        deviations = x - mean[:, None]
-        if gaps is not None:
-            deviations[gaps] = 0
-        return cls(
-            total,
-            mean,
-            np.square(deviations, out=deviations) @ weight,
-            (np.minimum if complete else np.fmin).reduce(x, axis=1, initial=np.inf),
-            (np.maximum if complete else np.fmax).reduce(x, axis=1, initial=-np.inf),
-            np.zeros(len(x)) if gaps is None else gaps.sum(axis=1),
-        )
-
-    def __add__(self, other: "Moments") -> "Moments":
-        weight = self.weight + other.weight
-        share, shift = other.weight / np.where(weight, weight, 1), other.mean - self.mean
-        return Moments(
-            weight,
-            self.mean + share * shift,
-            self.squares + other.squares + self.weight * share * shift**2,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
-            self.missing + other.missing,
-        )
-
-    @property
-    def deviation(self) -> Floats:
-        spread = np.maximum(self.high - self.low, 0)
-        deviation = np.sqrt(self.squares / np.where(self.weight, self.weight, 1))
-        # Squares are not quite 0 for a constant, and underflow or overflow for extreme values.
-        return np.where((deviation > 0) & (deviation <= spread), deviation, spread)
+_LEAST_DEVIATION = 1e-290  # a coefficient for anything smaller would overflow
 
 
 class Census(NamedTuple):
     rows: int
-    class_weights: Floats
+    class_totals: Floats
+
+    @property
+    def positive_share(self) -> float:
+        return float(self.class_totals[-1] / self.class_totals.sum())
 
 
 def count_rows(classes: int, rows: Rows) -> Census:
     return Census(len(rows), np.bincount(rows.y, rows.weight, classes).astype(float))
 
 
-def learn_schema(table: Table, settings: Settings) -> tuple[Schema, Census]:
+def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Schema, Census]:
     """Labels are counted for the caller, and play no part in the schema."""
-    census, moments, spellings = table.rows.sum(partial(_summarise, table.without_rows()))
+    names, counted = tuple(table.notations), table.columns.weight_kind == COUNTS
+    walked = dict.fromkeys(own for term in formula.terms for own in term.walk())
+    categories = [term for term in walked if isinstance(term, Category)]
+    first_visit = partial(_first_sums, len(table.labels.classes), names, categories, counted)
+    census, moments, spellings = table.rows.sum(first_visit)
     if not census.rows:
         raise DataError(f"{table.name} has no complete rows. Use another --impute than drop.")
-    total = float(census.class_weights.sum())
-    numbers, indicators, left_out = _numbers(table, moments, total, settings)
-    categories: list[Category] = []
-    for name in table.categories:
-        # With no intercept to stand for a reference level, the first category keeps them all.
-        reference = not settings.penalised and (settings.intercept or bool(categories))
-        category = _category(table, name, spellings[name], reference)
-        if len(category.levels) > 1:
-            categories.append(category)
+
+    observed = number_columns(table.notations, moments, settings)
+    asked = [
+        term
+        for term in formula.terms
+        if set(term.reads) & table.notations.keys() <= observed.keys()
+    ]
+    read = {name for term in asked for name in term.reads}
+    plain = dict.fromkeys(
+        n for n in formula.plain if n in observed and varies(observed[n], settings)
+    )
+    numbers = tuple(own for name, own in observed.items() if name in plain or name in read)
+    imputer = _imputer(table, numbers, moments, asked, census, settings)
+    columnwise = _columnwise(tuple(plain), numbers, names, moments, settings)
+    learner = Learner(table.rows, Filler.of(numbers, imputer), counted)
+    summaries: dict[Term, Any] = dict(zip(categories, spellings, strict=True))
+    learned = learner.learn([*columnwise, *asked], summaries)
+    terms = [own for term in (*columnwise, *asked) if (own := learned[term]) is not None]
+    terms = [t for t in terms if isinstance(t, Numbers) or _is_not_constant(t)]
+
+    left_out = {name: CONSTANT for name in formula.plain if name not in plain}
+    left_out |= {name: EMPTY for name in names if name not in observed}
+    constants = {
+        name: number_name(observed[name].low) for name, why in left_out.items() if why == CONSTANT
+    }
+    kept = set(map(id, terms))
+    for term in formula.terms:
+        if id(learned.get(term)) in kept:
+            continue
+        if isinstance(term, Category):
+            left_out[term.column], level = _why_left_out(term, summaries[term].people)
+            constants |= {term.column: level} if left_out[term.column] == CONSTANT else {}
         else:
-            left_out[name] = CONSTANT if category.levels[0] else EMPTY
-    columns = replace(table.columns, left_out=table.columns.left_out | left_out)
-    if not numbers and not categories:
+            left_out[term.label] = CONSTANT
+    left_out |= table.columns.left_out
+    in_order = {name: left_out[name] for name in table.columns.names if name in left_out}
+    columns = replace(table.columns, left_out=in_order | left_out, constants=constants)
+    if not terms:
         reasons = [f"{quote(name)} ({reason})" for name, reason in columns.left_out.items()]
         raise DataError(
             f"{table.name} has no usable feature columns"
             + (f": left out {listing(reasons)}." if reasons else ". Check --delimiter.")
         )
-    schema = _within_limit(
-        Schema(table.labels, columns, settings.intercept, numbers, indicators, tuple(categories))
-    )
-    if settings.imputation in ("similar", "model") and numbers:
-        schema = _with_imputer(schema, table.rows, settings.imputation, max(census.rows, total))
-    if any(number.missing for number in numbers):
-        schema = _measured_after_filling(schema, table.rows)
-    return schema, census
+    schema = Schema(table.labels, columns, settings.intercept, numbers, dense_first(terms), imputer)
+    return checked(schema), census
 
 
-def _summarise(table: Table, rows: Rows) -> tuple[Census, Moments, dict[str, Counter[str]]]:
-    return (
-        count_rows(len(table.labels.classes), rows),
-        Moments.of((rows.columns(table.numbers), rows.weight), rows.complete),
-        _spellings(table.categories, rows),
-    )
+def _first_sums(
+    classes: int, names: tuple[str, ...], categories: list[Category], counted: bool, rows: Rows
+) -> tuple[Census, Moments, tuple[Any, ...]]:
+    """All that a plain model of complete rows needs."""
+    moments = Moments.of(rows.columns(names), rows.weight, rows.complete)
+    inputs = Inputs(rows, None, counted)
+    return count_rows(classes, rows), moments, tuple(own.summarise(inputs) for own in categories)
 
 
-def _numbers(
-    table: Table, moments: Moments, total: float, settings: Settings
-) -> tuple[tuple[Number, ...], tuple[Indicator, ...], dict[str, str]]:
-    numbers, indicators, left_out = [], [], {}
-    facts = moments.weight, moments.mean, moments.deviation, moments.low, moments.high
-    columns = zip(table.numbers, np.transpose([*facts, moments.missing]).tolist(), strict=True)
-    for name, (weight, mean, deviation, low, high, missing) in columns:
-        mean = min(max(mean, low), high)
-        fill = (settings.fill or 0.0) if settings.imputation == "constant" else mean
-        flagged = missing and settings.missing_indicator
-        varies = low < high or flagged or (missing and fill != low)
-        # With no intercept, a column of ones is the user's own.
-        if not weight or not (varies or (low and not settings.intercept)):
-            left_out[name] = CONSTANT if weight else EMPTY
-            continue
-        boolean = name in table.booleans
-        numbers.append(Number(name, boolean, mean, deviation, low, high, fill, int(missing)))
-        if flagged:
-            indicators.append(Indicator(name, max(0.0, 1 - weight / total)))
-    return tuple(numbers), tuple(indicators), left_out
+def number_columns(
+    notations: Mapping[str, Notation], moments: Moments, settings: Settings
+) -> dict[str, NumberColumn]:
+    """Those that are not empty."""
+    found = {}
+    facts = np.transpose([moments.weight, moments.mean, moments.low, moments.high, moments.missing])
+    for (name, notation), (weight, mean, low, high, missing) in zip(
+        notations.items(), facts.tolist(), strict=True
+    ):
+        if weight:
+            mean = min(max(mean, low), high)
+            constant = settings.imputation == "constant" and notation.kind != DATE
+            fill = (settings.fill or 0.0) if constant else mean
+            found[name] = NumberColumn(name, notation, mean, low, high, fill, int(missing))
+    return found
 
 
-def _category(table: Table, name: str, spellings: Counter[str], reference: bool) -> Category:
-    as_typed, na = name in table.as_typed, frozenset(table.columns.na)
-    groups = group_spellings(spellings, lambda text: cells.level_key(text, as_typed, na))
-    weights = {level if key else "": weight for key, (level, weight) in groups.items()}
-    levels = sort_values(filter(None, weights)) + [""] * ("" in weights)
-    total = sum(weights.values())
-    shares = tuple(weights[level] / total for level in levels)
-    return Category(name, as_typed, reference, tuple(levels), shares)
+def varies(number: NumberColumn, settings: Settings) -> bool:
+    by_gaps = number.missing and (settings.missing_indicator or number.fill != number.low)
+    # With no intercept, a column of ones is the user's own.
+    return bool(number.low < number.high or by_gaps or (number.low and not settings.intercept))
 
 
-def with_more_levels(schema: Schema, rows: Dataset[Rows], earlier: float) -> tuple[Schema, Ints]:
-    """The schema with these rows' levels added to those of rows that weighed `earlier`.
-
-    Also each slot's former slot, which for a new level is that of unseen ones.
-    """
-    spellings = rows.sum(partial(_spellings, schema.plan.texts))
-    categories, origins = [], list(range(schema.dense))
-    for old, span in schema.category_spans():
-        weights = dict(zip(old.levels, np.multiply(old.shares, earlier), strict=True))
-        key_of = partial(cells.level_key, as_typed=old.as_typed, na=schema.plan.na)
-        for key, (level, weight) in sorted(group_spellings(spellings[old.name], key_of).items()):
-            name = old.levels[old.codes[key]] if key in old.codes else level if key else ""
-            weights[name] = weights.get(name, 0) + weight
-        shares = np.array(list(weights.values())) / sum(weights.values())
-        categories.append(replace(old, levels=tuple(weights), shares=tuple(shares.tolist())))
-        origins += np.minimum(span.start + np.arange(len(weights) + 1), span.stop - 1).tolist()
-    return _within_limit(replace(schema, categories=tuple(categories))), np.array(origins)
+def _columnwise(
+    plain: tuple[str, ...],
+    numbers: Iterable[NumberColumn],
+    names: tuple[str, ...],
+    moments: Moments,
+    settings: Settings,
+) -> list[Term]:
+    gappy = tuple(number.name for number in numbers if number.missing)
+    terms: list[Term] = []
+    if plain:
+        term = Numbers(plain)
+        if set(gappy).isdisjoint(plain):  # filling changes nothing, which spares a visit
+            term = term.measured(moments.take(_positions(plain, names)))
+        terms.append(term)
+    return terms + ([Indicators(gappy)] if gappy and settings.missing_indicator else [])
 
 
-def _spellings(names: Sequence[str], rows: Rows) -> dict[str, Counter[str]]:
-    return {name: rows.texts[name].totals(rows.weight) for name in names}
+def _positions(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
+    position = {name: i for i, name in enumerate(names)}
+    return [position[name] for name in wanted]
 
 
-def _within_limit(schema: Schema) -> Schema:
-    if np.prod(schema.shape) > limits.WEIGHTS:
+def _is_not_constant(term: Term) -> bool:
+    if not term.slots.names:
+        return True  # an offset
+    factors = [own for own in term.arguments if isinstance(own, Numeric)]
+    return bool(term.slots.deviations.any()) and all(any(own.deviations) for own in factors)
+
+
+def dense_first(terms: Iterable[Term]) -> tuple[Term, ...]:
+    return tuple(sorted(terms, key=lambda term: not isinstance(term, Numeric)))
+
+
+def _why_left_out(category: Category, spellings: Mapping[str, float]) -> tuple[str, str]:
+    """The reason, and the one level if it is constant."""
+    level, *others = group_spellings(spellings, category.as_typed)
+    return (IDENTIFIER if others or level == RARE else CONSTANT if level else EMPTY), level
+
+
+def checked(schema: Schema) -> Schema:
+    for term in schema.terms:
+        if term.arguments and len(term.slots.names) > limits.TERM_WEIGHTS:
+            raise too_large(term, len(term.slots.names))
+    if prod(schema.shape) > limits.WEIGHTS:
         raise DataError(
-            f"The model needs {np.prod(schema.shape):,} weights, and the limit is "
+            f"The model needs {prod(schema.shape):,} weights, and the limit is "
             f"{limits.WEIGHTS:,}. Train with the widest categories left out (--ignore)."
+        )
+    deviations = schema.slots.deviations
+    if len(tiny := np.flatnonzero((deviations > 0) & (deviations < _LEAST_DEVIATION))):
+        raise DataError(
+            f"The values of {quote(schema.slots.names[tiny[0]])} differ by less than "
+            f"{_LEAST_DEVIATION:g}. Give them in smaller units, or --ignore the column."
         )
     return schema
 
 
-def _with_imputer(schema: Schema, rows: Dataset[Rows], method: str, count: float) -> Schema:
-    if len(schema.numbers) > limits.IMPUTED_COLUMNS:
+def _imputer(
+    table: Table,
+    numbers: tuple[NumberColumn, ...],
+    moments: Moments,
+    terms: Sequence[Term],
+    census: Census,
+    settings: Settings,
+) -> Imputer | None:
+    """Also refuses a constant fill that a term, such as a logarithm, could not take."""
+    floors = {name: floor for term in terms for name, floor in term.floors.items()}
+    for number in numbers:
+        if number.name in floors and number.fill <= floors[number.name].bound:
+            raise UsageError(
+                f"--fill {number.fill:g}, for {quote(number.name)}, {floors[number.name].complaint}"
+            )
+    method, names = settings.imputation, tuple(number.name for number in numbers)
+    if method not in ("similar", "model") or not numbers:
+        return None
+    if len(numbers) > limits.IMPUTED_COLUMNS:
         raise UsageError(
             f"--impute {method} is limited to {limits.IMPUTED_COLUMNS:,} number columns, and "
-            f"there are {len(schema.numbers):,}. Use --impute mean."
+            f"there are {len(numbers):,}. Use --impute mean."
         )
-    means, deviations = np.transpose([(n.mean, n.deviation or 1.0) for n in schema.numbers])
-    numbers = rows.view(partial(_weighted, schema.plan.numbers))
-    return replace(schema, imputer=learn_imputer(method, numbers, means, deviations, count))
+    means = np.array([number.mean for number in numbers])
+    deviations = moments.take(_positions(names, tuple(table.notations))).deviation
+    rows = max(census.rows, float(census.class_totals.sum()))
+    deviations = np.where(deviations > _LEAST_DEVIATION, deviations, 1)
+    imputer = learn_imputer(
+        method, table.rows.view(partial(_weighted, names)), means, deviations, rows
+    )
+    return replace(
+        imputer, least=tuple((i, n.low) for i, n in enumerate(numbers) if n.name in floors)
+    )
 
 
 def _weighted(names: tuple[str, ...], rows: Rows) -> Weighted:
     return rows.columns(names), rows.weight
-
-
-def _measured_after_filling(schema: Schema, rows: Dataset[Rows]) -> Schema:
-    filled = rows.sum(partial(_filled_moments, schema))
-    measured = zip(schema.numbers, filled.mean.tolist(), filled.deviation.tolist(), strict=True)
-    numbers = tuple(
-        replace(number, mean=mean if deviation else number.mean, deviation=deviation)
-        for number, mean, deviation in measured
-    )
-    return replace(schema, numbers=numbers)
-
-
-def _filled_moments(schema: Schema, rows: Rows) -> Moments:
-    return Moments.of((schema.filled(rows), rows.weight))

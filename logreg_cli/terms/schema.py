@@ -1,232 +1,292 @@
-"""The frozen way from a table's columns to a model's terms: the only truth at prediction."""
+"""The frozen way from a table's columns to a model's slots: the only truth at prediction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
-from logreg_cli.matrix.block import Block, Floats, Ints, level_spans
-from logreg_cli.readers import cells
-from logreg_cli.readers.piece import Plan
+from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix.block import Block, spans_of
+from logreg_cli.matrix.codes import Codes
+from logreg_cli.matrix.dense import Dense
+from logreg_cli.matrix.part import Part
+from logreg_cli.matrix.quadratic import Substitution
+from logreg_cli.readers.cells import DATE
+from logreg_cli.readers.piece import PLAIN, Plan
 from logreg_cli.table.labels import Labels
+from logreg_cli.table.loader import Columns
 from logreg_cli.table.rows import Rows
+from logreg_cli.table.weights import COUNTS
+from logreg_cli.terms.category import Category
 from logreg_cli.terms.impute import Imputer
+from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
+from logreg_cli.terms.term import ONE, Categorical, Effect, Numeric, Slots, Term, distinct
 
 INTERCEPT = "intercept"
-MISSING_LEVEL = "(missing)"
+_MOST_DEGREES = 31  # of a product of three polynomials
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The training table's columns, and the parts that some of them play."""
-
-    names: tuple[str, ...]
-    header: bool
-    ids: tuple[str, ...] = ()
-    weight: str | None = None
-    na: tuple[str, ...] = ()
-    left_out: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Number:
-    name: str
-    boolean: bool
-    mean: float
-    deviation: float
-    low: float
-    high: float
-    fill: float
-    missing: int
-
-
-@dataclass(frozen=True)
-class Indicator:
-    """Whether a number column's value was missing."""
-
-    name: str
-    mean: float
-
-
-@dataclass(frozen=True)
-class Category:
-    """The missing level is named by the empty text. If `reference`, the first level has no term."""
-
-    name: str
-    as_typed: bool
-    reference: bool
-    levels: tuple[str, ...]
-    shares: tuple[float, ...]
-
-    @cached_property
-    def codes(self) -> dict[str, int]:
-        keys = self.levels if self.as_typed else map(cells.fold, self.levels)
-        return {key: code for code, key in enumerate(keys)}
-
-    @cached_property
-    def _usual_spellings(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
-    def encode(self, rows: Rows, na: frozenset[str]) -> Ints:
-        """Each row's level. One past the last stands for any that training did not see."""
-        text, unseen = rows.texts[self.name], len(self.levels)
-        codes = np.fromiter(map(self._usual_spellings.get, text.values, repeat(-1)), np.intp)
-        for other in np.flatnonzero(codes < 0).tolist():
-            key = cells.level_key(text.values[other], self.as_typed, na)
-            codes[other] = self.codes.get(key, unseen)
-        return codes.take(text.codes)
-
-
-@dataclass(frozen=True)
-class Term:
+class Coefficient(NamedTuple):
     name: str
     slot: int
-    column: str | None
+    effect: str | None  # None for the intercept
     deviation: float
 
 
 @dataclass(frozen=True)
 class Units:
-    """A dense slot holds (value - centre) / scale."""
+    """A slot holds (value - centre) / scale. Only dense slots have a centre."""
 
     centre: Floats
     scale: Floats
 
 
-@dataclass(frozen=True)
-class Schema:
-    """Slots run: intercept, numbers, indicators, then each category's levels and its unseen one."""
+class Schema(Struct, frozen=True, dict=True):
+    """Slots run: the intercept, and then each term's. The dense terms come first."""
 
     labels: Labels
     columns: Columns
     intercept: bool
-    numbers: tuple[Number, ...]
-    indicators: tuple[Indicator, ...]
-    categories: tuple[Category, ...]
+    numbers: tuple[NumberColumn, ...]
+    terms: tuple[Term, ...]
     imputer: Imputer | None = None
 
     @cached_property
     def plan(self) -> Plan:
+        numbers = tuple(number.name for number in self.numbers)
+        texts = tuple(category.column for category in self.categories)
         return Plan(
-            numbers=tuple(number.name for number in self.numbers),
-            booleans=frozenset(number.name for number in self.numbers if number.boolean),
-            texts=tuple(category.name for category in self.categories),
-            na=frozenset(self.columns.na),
+            numbers,
+            texts,
+            notations={n.name: n.notation for n in self.numbers if n.notation != PLAIN},
+            na=self.columns.na.planned(numbers + texts),
+            floors={
+                name: floor
+                for floor, name in sorted((f, n) for t in self.terms for n, f in t.floors.items())
+            },
         )
 
-    @property
-    def dense(self) -> int:
-        return self.intercept + len(self.numbers) + len(self.indicators)
+    def walk(self) -> Iterator[Term]:
+        """The terms, and all that they are made of."""
+        return (own for term in self.terms for own in term.walk())
+
+    @cached_property
+    def categorical(self) -> list[Categorical]:
+        """One of each label, whether it is a term by itself or only part of one."""
+        found: dict[str, Categorical] = {}
+        for own in self.walk():
+            if isinstance(own, Categorical):
+                found.setdefault(own.label, own)
+        return list(found.values())
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(len(category.levels) + 1 for category in self.categories)
+    def categories(self) -> list[Category]:
+        return [term for term in self.categorical if isinstance(term, Category)]
+
+    @cached_property
+    def usual_range(self) -> tuple[Floats, Floats]:
+        """Each number column's training range, widened by its own width. Dates always move on."""
+        low, high = np.array([[n.low for n in self.numbers], [n.high for n in self.numbers]])
+        width = np.where([n.notation.kind == DATE for n in self.numbers], np.inf, high - low)
+        return low - width, high + width
+
+    @property
+    def labels_of_terms(self) -> list[str]:
+        """As `--terms` takes them."""
+        return [label for term in self.terms for label in term.labels]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each term's slots."""
+        return spans_of((len(term.slots.names) for term in self.terms), int(self.intercept))
+
+    @cached_property
+    def dense(self) -> int:
+        return self.intercept + sum(len(t.means) for t in self.terms if isinstance(t, Numeric))
+
+    @property
+    def one_hot(self) -> tuple[slice, ...]:
+        pairs = zip(self.terms, self.spans, strict=True)
+        return tuple(span for term, span in pairs if isinstance(term, Categorical))
+
+    @cached_property
+    def slots(self) -> Slots:
+        first = Slots([INTERCEPT], np.ones(1, bool), np.ones(1), np.zeros(1), np.ones(1))
+        each = [first] * self.intercept + [term.slots for term in self.terms]
+        arrays = zip(*((s.free, s.means, s.deviations, s.scales) for s in each), strict=True)
+        names = distinct([name for slots in each for name in slots.names])
+        return Slots(list(names), *map(np.concatenate, arrays))
 
     @property
     def shape(self) -> tuple[int, int]:
         """Of the weight matrix: (outputs, slots)."""
         classes = len(self.labels.classes)
-        return 1 if classes == 2 else classes, self.dense + sum(self.sizes)
+        return 1 if classes == 2 else classes, self.spans[-1].stop
 
     @cached_property
-    def means(self) -> Floats:
-        """Of each slot over the training rows."""
-        means = [1.0] * self.intercept + [c.mean for c in self.numbers]
-        means += [indicator.mean for indicator in self.indicators]
-        return np.array(means + [s for c in self.categories for s in (*c.shares, 0.0)])
+    def effects(self) -> list[Effect]:
+        """With their spans among all slots."""
+        return [
+            Effect(
+                own.name, slice(span.start + own.span.start, span.start + own.span.stop), own.reads
+            )
+            for term, span in zip(self.terms, self.spans, strict=True)
+            for own in term.effects
+        ]
 
     @cached_property
-    def deviations(self) -> Floats:
-        numbers = [0.0] * self.intercept + [number.deviation for number in self.numbers]
-        shares = self.means[len(numbers) :]
-        return np.concatenate([numbers, np.sqrt(shares * (1 - shares))])
+    def free(self) -> Ints:
+        """The slots that have a coefficient."""
+        return np.flatnonzero(self.slots.free)
 
     @cached_property
-    def usual_range(self) -> tuple[Floats, Floats]:
-        """Each number column's training range, widened by its own width on both sides."""
-        low, high = np.array([[n.low for n in self.numbers], [n.high for n in self.numbers]])
-        return low - (high - low), high + (high - low)
+    def coefficient_names(self) -> list[str]:
+        return [self.slots.names[slot] for slot in self.free.tolist()]
+
+    @cached_property
+    def coefficients(self) -> list[Coefficient]:
+        owners: list[str | None] = [None] * self.intercept
+        owners += [e.name for e in self.effects for _ in range(e.span.start, e.span.stop)]
+        names, deviations = self.slots.names, self.slots.deviations.tolist()
+        return [Coefficient(names[i], i, owners[i], deviations[i]) for i in self.free.tolist()]
 
     @cached_property
     def units(self) -> Units:
         """The file's own scale, centred so that large offsets cost no digits."""
-        centre = self.means[: self.dense] * self.intercept
+        centre = self.slots.means[: self.dense] * self.intercept
         centre[: self.intercept] = 0
-        return Units(centre, np.ones(self.dense))
+        return Units(centre, np.ones(self.shape[1]))
 
     @cached_property
-    def terms(self) -> list[Term]:
-        terms, taken = [], set()
-        deviations = self.deviations.tolist()
-        for slot, name, column in self._named_slots():
-            while name in taken:  # a column may itself be called "intercept" or "race=white"
-                name += "'"
-            taken.add(name)
-            terms.append(Term(name, slot, column, deviations[slot]))
-        return terms
+    def standard_units(self) -> Units:
+        return Units(self.units.centre, self.slots.scales)
 
-    def _named_slots(self) -> Iterator[tuple[int, str, str | None]]:
-        dense: list[tuple[str, str | None]] = [(INTERCEPT, None)] * self.intercept
-        dense += [(number.name, number.name) for number in self.numbers]
-        dense += [(f"{flag.name}={MISSING_LEVEL}", flag.name) for flag in self.indicators]
-        yield from ((slot, name, column) for slot, (name, column) in enumerate(dense))
-        for category, span in self.category_spans():
-            for code, level in enumerate(category.levels):
-                if code or not category.reference:
-                    name = f"{category.name}={level or MISSING_LEVEL}"
-                    yield span.start + code, name, category.name
+    def penalty_units(self, units: Units, scaled: bool) -> Floats:
+        """What turns each weight in `units` into the one that is penalised."""
+        factors = np.ones(len(units.scale)) if scaled else 1 / units.scale
+        factors[: self.intercept] = 0
+        return factors
 
-    def category_spans(self) -> list[tuple[Category, slice]]:
-        return list(zip(self.categories, level_spans(self.dense, self.sizes), strict=True))
+    @property
+    def has_offset(self) -> bool:
+        return any(span.start == span.stop for span in self.spans)
 
-    def with_average_effects(self, weights: Floats) -> Floats:
-        """The weights with each unseen slot set to its column's average effect."""
-        weights = weights.copy()
-        for _, span in self.category_spans():
-            seen = slice(span.start, span.stop - 1)
-            weights[:, seen.stop] = (weights[:, seen] * self.means[seen]).sum(axis=1)
-        return weights
+    @property
+    def mean_offset(self) -> float:
+        return sum(term.mean_offset for term in self.terms)
+
+    def completed(self, weights: Floats) -> Floats:
+        """The weights in `units`, with those filled in that have no coefficient."""
+        own = [
+            term.completed(weights[:, span])
+            for term, span in zip(self.terms, self.spans, strict=True)
+        ]
+        return np.hstack([weights[:, : self.intercept], *own])
+
+    def substitution(self, source: Units, target: Units) -> Substitution:
+        """The weights in `target` units, in terms of those in `source` units."""
+        shifts = np.zeros(self.shape[1])
+        if self.intercept:
+            shifts[: self.dense] = (target.centre - source.centre) / source.scale[: self.dense]
+        return Substitution(np.arange(len(shifts)), target.scale / source.scale, shifts)
 
     def convert(self, weights: Floats, source: Units, target: Units) -> Floats:
         """Weights that give the same scores in other units."""
-        weights = weights.copy()
-        per_unit = weights[:, : self.dense] / source.scale
-        weights[:, : self.dense] = per_unit * target.scale
-        if self.intercept:
-            weights[:, 0] += (per_unit * (target.centre - source.centre)).sum(axis=1)
+        change = self.substitution(source, target)
+        converted = weights * change.factors
+        converted[:, 0] += (weights[:, : self.dense] * change.shifts[: self.dense]).sum(axis=1)
+        return converted
+
+    def reported(self, weights: Floats) -> Floats:
+        """From weights in `units` to the coefficients of the file's own, uncentred values."""
+        weights = self.convert(
+            weights, self.units, replace(self.units, centre=np.zeros(self.dense))
+        )
+        return weights + self._spillover(weights)
+
+    def from_reported(self, coefficients: Floats) -> Floats:
+        """The inverse of `reported`, but for the intercept. Each round settles one more degree."""
+        weights = coefficients.copy()
+        for _ in range(_MOST_DEGREES if self.is_centred_within else 0):
+            weights = coefficients - self._spillover(weights)
         return weights
 
-    def filled(self, rows: Rows) -> Floats:
-        """The number columns with their gaps filled."""
-        numbers = rows.columns(self.plan.numbers)
-        if rows.complete:
-            return numbers
-        if self.imputer:
-            return self.imputer.fill(numbers)
-        return np.where(np.isnan(numbers), self._fills, numbers)
+    @property
+    def is_centred_within(self) -> bool:
+        """Whether any power or product is measured from its columns' means."""
+        return bool(len(self._expansion[0]))
+
+    def spillover_reach(self, weights: Floats) -> Floats:
+        """For each output, the size of what `reported` adds up, which sets its rounding."""
+        sources, _, factors = self._expansion
+        return np.abs(weights[:, sources] * factors).sum(axis=1)
+
+    def _spillover(self, weights: Floats) -> Floats:
+        """What centred powers and products add to lower terms when they are multiplied out."""
+        sources, targets, factors = self._expansion
+        spilled = np.zeros_like(weights)
+        np.add.at(spilled.T, targets, (weights[:, sources] * factors).T)
+        return spilled
 
     @cached_property
-    def _fills(self) -> Floats:
-        return np.array([number.fill for number in self.numbers])[:, None]
+    def _expansion(self) -> tuple[Ints, Ints, Floats]:
+        entries = []
+        centred = [
+            (span, own)
+            for t, span in zip(self.terms, self.spans, strict=True)
+            if (own := t.polynomials())
+        ]
+        if centred:
+            monomials = [ONE] * self.intercept + [
+                m for term in self.terms for m in term.monomials()
+            ]
+            slot_of = {monomial: slot for slot, monomial in reversed(list(enumerate(monomials)))}
+            entries = [
+                (slot, slot_of[monomial], factor)
+                for span, polynomials in centred
+                for slot, polynomial in enumerate(polynomials, span.start)
+                for monomial, factor in polynomial.items()
+                if factor and self.slots.free[slot] and monomial != monomials[slot]
+            ]
+        sources, targets, factors = np.reshape(entries, (-1, 3)).T
+        return sources.astype(np.intp), targets.astype(np.intp), factors
+
+    @cached_property
+    def filler(self) -> Filler:
+        return Filler.of(self.numbers, self.imputer)
+
+    def inputs(self, rows: Rows) -> Inputs:
+        return Inputs(rows, self.filler, self.columns.weight_kind == COUNTS)
 
     def encode(self, rows: Rows, units: Units | None = None, in_place: bool = False) -> Block:
         """With `in_place`, the block may take over the rows' memory, which spoils them."""
-        units = units or self.units
-        if in_place and not self.indicators and rows.matrix.flags.writeable:
-            x = rows.matrix[1 - self.intercept : 1 + len(self.numbers)]
+        units, inputs = units or self.units, self.inputs(rows)
+        offsets = [offset for term in self.terms if (offset := term.offset(inputs)) is not None]
+        parts = [part for term in self.terms for part in term.encode(inputs)]
+        dense = [part.x for part in parts if isinstance(part, Dense)]
+        fits = len(dense) <= 1 and self.dense < len(rows.matrix) + self.intercept
+        if in_place and fits and rows.matrix.flags.writeable:
+            x = rows.matrix[1 - self.intercept :][: self.dense]
         else:
             x = np.empty((self.dense, len(rows)))
-        numbers = slice(int(self.intercept), self.intercept + len(self.numbers))
-        x[: numbers.start] = 1
-        np.subtract(self.filled(rows), units.centre[numbers, None], out=x[numbers])
-        if self.indicators:
-            missing = np.isnan(rows.columns(tuple(flag.name for flag in self.indicators)))
-            x[numbers.stop :] = missing - units.centre[numbers.stop :, None]
+        x[: self.intercept] = 1
+        for values, span in zip(dense, spans_of(map(len, dense), self.intercept), strict=True):
+            np.subtract(values, units.centre[span, None], out=x[span])
+        others = parts[len(dense) :]
         if units is not self.units:
-            x *= 1 / units.scale[:, None]
-        codes = np.empty((len(self.categories), len(rows)), np.intp)
-        for position, category in enumerate(self.categories):
-            codes[position] = category.encode(rows, self.plan.na)
-        return Block(x, codes, self.sizes, rows.y, rows.weight)
+            x *= 1 / units.scale[: self.dense, None]
+            spans = spans_of((part.size for part in others), self.dense)
+            others = [
+                _scaled(part, units.scale[s.start]) for part, s in zip(others, spans, strict=True)
+            ]
+        offset = np.sum(offsets, axis=0) if offsets else None
+        return Block(Dense(x), tuple(others), rows.y, rows.weight, offset)
+
+
+def _scaled(part: Part, scale: float) -> Part:
+    if isinstance(part, Codes) and part.values is not None:
+        return replace(part, values=part.values / scale)
+    return part

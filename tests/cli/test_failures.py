@@ -222,3 +222,20 @@ def test_a_fork_knows_whether_polars_works(parent, works):
 
 def test_a_fork_without_polars_names_the_remedy():
     assert '"spawn"' in in_a_fork("logreg_cli.train('large.csv')", "require_polars()")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "round(logreg_cli.train('large.csv').coefficients['x'], 9)",
+        "logreg_cli.load('m.json').predict_proba('large.csv').sum(axis=0)",
+    ],
+)
+def test_text_is_read_in_a_fork(call):
+    assert in_a_fork("logreg_cli.train('large.csv')", call) == str(eval(call))
+
+
+@pytest.mark.parametrize("table", ["frame", "'t.parquet'"])
+def test_a_table_that_needs_polars_is_refused_in_a_fork(table):
+    parent = "import polars; frame = polars.read_csv('large.csv'); frame.write_parquet('t.parquet')"
+    assert '"spawn"' in in_a_fork(parent, f"logreg_cli.train({table})")

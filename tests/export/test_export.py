@@ -68,7 +68,7 @@ def select(engine, query, frame, table="data"):
 
 def exported(model):
     names = {"__name__": "exported"}
-    exec(export_python(model), names)
+    exec(export_python(model.saved), names)
     return names["predict"], names["predict_proba"]
 
 
@@ -81,7 +81,7 @@ def assert_same(model, path, frame=None, engines=(*ENGINES, "python")):
             predict, predict_proba = exported(model)
             rows = [(predict(r), *predict_proba(r).values()) for r in frame.to_dict("records")]
         else:
-            names, rows = select(engine, export_sql(model, "data"), frame)
+            names, rows = select(engine, export_sql(model.saved, "data"), frame)
             assert names == ["prediction", *(f"p_{name}" for name in model.classes)]
         found = np.array([row[1:] for row in rows], float)
         np.testing.assert_allclose(found, probabilities, rtol=0, atol=1e-9, err_msg=engine)
@@ -211,7 +211,7 @@ def test_awkward_names_and_levels_stay_text(as_typed):
 def test_ids_and_the_table_name(engine, table):
     frame = pd.DataFrame({"e1": list("abcd"), "o'id": [4, 3, 2, 1], "x": [0.1, 0.5, 0.3, 0.9]})
     model = logreg_cli.train(frame, [0, 0, 1, 1], id=["e1", "o'id"])
-    names, rows = select(engine, export_sql(model, table), frame, table)
+    names, rows = select(engine, export_sql(model.saved, table), frame, table)
     assert names == ["e1", "o'id", "prediction", "p_0", "p_1"]
     assert [row[:2] for row in rows] == [("a", 4), ("b", 3), ("c", 2), ("d", 1)]
     np.testing.assert_allclose([row[3:] for row in rows], model.predict_proba(frame), atol=1e-9)
@@ -224,13 +224,8 @@ def test_ids_and_the_table_name(engine, table):
 def test_a_bad_cell_never_gets_a_score(classes, column, cell):
     model = logreg_cli.train(write("old.tsv", mixed(0, classes)))
     row = read("old.tsv")[:1].assign(**{column: cell})
-    query, nothing = export_sql(model, "data"), [(None,) * (1 + len(classes))]
-    assert select("sqlite", query, row)[1] == nothing
-    if cell in ("inf", "maybe"):
-        assert select("duckdb", query, row)[1] == nothing
-    else:
-        with pytest.raises(duckdb.ConversionException):
-            select("duckdb", query, row)
+    query, nothing = export_sql(model.saved, "data"), [(None,) * (1 + len(classes))]
+    assert [select(engine, query, row)[1] for engine in ENGINES] == [nothing] * len(ENGINES)
     with pytest.raises(ValueError, match=f"{column}.*{cell}"):
         exported(model)[0](row.iloc[0].to_dict())
 
@@ -243,7 +238,7 @@ def test_learned_imputation_goes_to_python_only(method):
         new[name][0] = ""
     assert_same(model, write("new.tsv", new), engines=["python"])
     with pytest.raises(logreg_cli.UsageError, match=f"--impute {method} .* --to python"):
-        export_sql(model, "data")
+        export_sql(model.saved, "data")
 
 
 @pytest.mark.parametrize(
@@ -253,7 +248,7 @@ def test_learned_imputation_goes_to_python_only(method):
 def test_what_sql_cannot_hold_is_refused(names, complaint):
     model = logreg_cli.train({name: [0.5, 1.5, 2.5, 0.7] for name in names}, [0, 1, 1, 0])
     with pytest.raises(logreg_cli.UsageError, match=complaint):
-        export_sql(model, "data")
+        export_sql(model.saved, "data")
 
 
 def test_the_command_and_the_script(logreg):

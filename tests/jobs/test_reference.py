@@ -34,7 +34,7 @@ def test_lasso_objective_and_zeros(known, name, solver):
     path, facts = known(name)
     model = train(path, l1=1, solver=solver)
     assert model.fit.objective == pytest.approx(facts["l1_1"]["objective"], rel=1e-9)
-    assert np.count_nonzero(model.weights[:, 1:]) == facts["l1_1"]["nonzero"]
+    assert np.count_nonzero(model.saved.weights[:, 1:]) == facts["l1_1"]["nonzero"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from scipy.stats import binomtest, norm
 from sklearn import metrics
 
 from logreg_cli.matrix.block import Block
-from logreg_cli.metrics.measures import Evaluation
+from logreg_cli.matrix.dense import Dense
+from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.table.labels import Labels
 
@@ -18,7 +19,7 @@ def evaluated(scores, y, weight=None, threshold=0.5, exact_limit=10**6):
     """The evaluation of scores of shape (outputs, rows), added up over two blocks."""
     scores, y = np.atleast_2d(scores).astype(float), np.asarray(y, np.intp)
     weight = np.ones(len(y)) if weight is None else weight
-    block = Block(scores, np.empty((0, len(y)), np.intp), (), y, weight)
+    block = Block(Dense(scores), (), y, weight)
     total, rest = (
         Outcomes.of(np.eye(len(scores)), threshold, block.take(rows), exact_limit)
         for rows in (slice(3), slice(3, None))
@@ -97,7 +98,7 @@ def test_the_aucs_variance_is_delongs_under_ties():
     scores = np.random.default_rng(0).normal(y).round()
     pairs = (np.sign(scores[y, None] - scores[~y]) + 1) / 2
     expected = pairs.mean(axis=1).var(ddof=1) / 20 + pairs.mean(axis=0).var(ddof=1) / 40
-    assert evaluated(scores, y).outcomes.rankings[0].auc_variance == pytest.approx(expected)
+    assert evaluated(scores, y).outcomes.rankings[0].auc_variance(20, 40) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("gap", [0.5, 2])

@@ -82,22 +82,22 @@ def test_a_model_survives_an_editor_that_sorts_keys_and_adds_a_bom():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format_version"], 2, "newer than this logreg can read (format 1). Upgrade"),
+        (["format_version"], 3, "newer than this logreg can read (format 2). Upgrade"),
         (["format_version"], "1", "damaged"),
         (["format"], "other", "not a logreg model"),
-        (["schema"], REMOVED, "schema is missing"),
+        (["schema"], REMOVED, "missing required field `schema`"),
         (["threshold"], 2, "the threshold"),
         (["classes"], ["1", "0"], "the classes"),
         (["coefficients", "1", "age"], REMOVED, "the coefficients"),
-        (["coefficients", "1", "age"], "0.5", "not a finite number"),
+        (["coefficients", "1", "age"], "0.5", "Expected `float`"),
         (["coefficients", "1", "age"], 1e305, "the coefficients"),
         (["coefficients", "1", "intercept"], 7, "the intercept"),
         (["coefficients", "2"], {}, "the coefficients"),
-        (["schema", "numbers", 0, "deviation"], -1, "'age'"),
-        (["schema", "numbers", 0, "deviation"], 1e-320, "'age'"),
+        (["schema", "terms", 0, "deviations", 0], -1, "'age, income'"),
+        (["schema", "terms", 0, "deviations", 0], 1e-320, "'age, income'"),
         (["schema", "imputer", "deviations", 0], 1e-320, "the imputer"),
         (["schema", "numbers", 0, "name"], "income", "the columns"),
-        (["schema", "categories", 0, "levels", 0], "ROME", "'city'"),
+        (["schema", "terms", 1, "levels", 0], "Rome", "'city'"),
     ],
 )
 def test_a_damaged_part_is_named(path, value, message):

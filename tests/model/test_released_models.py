@@ -24,7 +24,22 @@ def test_a_format_1_model_opens_whole_and_predicts_as_it_did(name):
     probabilities = model.predict_proba(FOLDER / "rows.tsv")
     assert probabilities == pytest.approx(expected[:, 2:].astype(float), abs=1e-12)
     model.save("again.json")
-    assert json.loads(Path("again.json").read_bytes()) == json.loads(path.read_bytes())
+    old, new = json.loads(path.read_bytes()), json.loads(Path("again.json").read_bytes())
+    assert new["fit"].pop("robust") is False
+    kept = ("classes", "threshold", "coefficients", "scores_at_means", "fit", "settings")
+    assert [new[key] for key in kept] == [old[key] for key in kept]
+    assert np.array_equal(
+        logreg_cli.load("again.json").predict_proba(FOLDER / "rows.tsv"), probabilities
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_format_1_model_can_be_resumed(name):
+    model = logreg_cli.load(FOLDER / f"format-1-{name}.json")
+    resumed = logreg_cli.train(FOLDER / "rows.tsv", resume=model)
+    before, after = (own.predict_proba(FOLDER / "rows.tsv") for own in (model, resumed))
+    assert resumed.fit.total_weight > model.fit.total_weight
+    assert 0 < np.median(np.abs(after - before)) < 0.05  # a few rows, after 300
 
 
 def test_the_documented_sum_gives_the_saved_predictions():

@@ -30,7 +30,7 @@ from logreg_cli.readers.files import File
 from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.piece import Plan
 from logreg_cli.readers.text import TextSource
-from logreg_cli.table.rows import check_cells
+from logreg_cli.table.reading import Numbered, read_piece
 
 QUOTED_HEADER = [f'"{name}"' for name in HEADER]
 QUOTED = changed("city", lambda cell, _: f'"{cell}"')
@@ -136,7 +136,11 @@ REFUSED = {
     "doubtful header": (text(header=["9", "7", "city", "y"]), "line 1: ", "--header"),
     "totals": (text([*ROWS, ["Total", "9000", "", "30"]]), "line 62: ", "'Total'", "Delete"),
     "1,200": (text(incomes("{:,.0f}")), "line 2, column 'income': '2,932'", "--decimal-comma"),
-    "1.200": (text(incomes("{:,.0f}", ".,")), "line 2, column 2", "'2.932'", "--no-decimal-comma"),
+    "1.200": (
+        text(incomes("{:,.0f}", ".,")),
+        "line 2, column 'income': '2.932'",
+        "--no-decimal-comma",
+    ),
     "UTF-16 with no BOM": (text().encode("utf-16-le"), "not UTF-8", "--encoding utf-16-le"),
     "cp1252": (text(with_cell("city", "Zürich")).encode("cp1252"), "line 52: ", "--encoding"),
     "workbook": (b"PK\3\4" + bytes(range(256)), "workbook"),
@@ -233,8 +237,8 @@ def test_a_shard_that_lacks_a_column_is_named():
 
 
 def test_a_bad_cell_late_in_a_large_file_is_found():
-    assert "line 30052, column 'income': '1,200'" in refusal(
-        text(ROWS * 500 + with_cell("income", "1,200"))
+    assert "line 30052, column 'income': '1,20'" in refusal(
+        text(ROWS * 500 + with_cell("income", "1,20"))
     )
 
 
@@ -262,7 +266,7 @@ def test_both_parsers_read_back_what_the_csv_module_wrote(rows, delimiter, end, 
             patch.setattr("logreg_cli.readers.text.BULK_BYTES", bulk_bytes)
             source = TextSource(file, Settings(), Expected(()))
             pieces = source.pieces({"number": 1, "word": 2})
-            blocks = [check_cells(0, piece, piece.read(plan), plan) for piece in pieces]
+            blocks = [read_piece([plan], Numbered(0, 0, piece)).rows for piece in pieces]
         numbers = [None if x != x else x for block in blocks for x in block.numbers[0]]
         assert numbers == [NUMBERS[number] for number, _ in rows]
         assert [word for block in blocks for word in block.ids["word"]] == [w for _, w in rows]

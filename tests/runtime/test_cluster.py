@@ -94,8 +94,8 @@ def test_memory_disk_and_cluster_agree(dask, shards, monkeypatch, settings):
     monkeypatch.setattr("logreg_cli.runtime.local.Machine.admit", lambda *_: False)
     for model in (remote, train(shards, **settings)):
         assert model.fit.objective == pytest.approx(expected.fit.objective, rel=1e-8)
-        assert [t.name for t in model.schema.terms] == [t.name for t in expected.schema.terms]
-        np.testing.assert_allclose(model.weights, expected.weights, atol=1e-7)
+        assert model.schema.coefficient_names == expected.schema.coefficient_names
+        np.testing.assert_allclose(model.saved.weights, expected.saved.weights, atol=1e-7)
         assert model.training.warnings == expected.training.warnings
     assert ("rare" in str(remote.coefficients)) == ("features" not in settings)
 

@@ -62,7 +62,7 @@ def test_the_disk_gives_the_same_model(spill, settings):
     spill()
     model = train("a.csv", **settings)
     assert model.fit.objective == pytest.approx(expected.fit.objective, rel=1e-12)
-    np.testing.assert_allclose(model.weights, expected.weights, atol=1e-10)
+    np.testing.assert_allclose(model.saved.weights, expected.saved.weights, atol=1e-10)
 
 
 def test_multitest_on_disk_parses_the_text_once(spill, monkeypatch):

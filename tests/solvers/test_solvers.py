@@ -31,9 +31,10 @@ def test_reaches_the_peers_optimum(solver, classes, case):
         x["x0"] = frame.x0 / frame.x0.std(ddof=0)
     if case == "weights":
         own = np.random.default_rng(0).lognormal(0, 1.5, len(frame))
+        own /= own.mean()  # as sampling weights are
         weight = own * frame.y.map(CLASS_FACTORS).fillna(1)
         x, weight = design(frame, own), weight * own.sum() / weight.sum()
-        frame.insert(0, "w", own)
+        frame.insert(0, "w", 1000 * own)
         extra = {"weight": "w", "class_weight": CLASS_FACTORS}
     best, probabilities, _ = peer(x, frame.y, weight, **settings)
     model = train(frame, solver=solver, **settings, **extra)

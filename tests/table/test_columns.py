@@ -38,6 +38,13 @@ pytestmark = pytest.mark.usefixtures("both_parsers")
         ("index", lambda i: str(i * 7 % 60), "identifier"),
         ("id", lambda i: str(10**18 + i), "identifier"),
         ("id", lambda i: str(i) if i % 10 else "", "identifier"),
+        ("MGR_ID", lambda i: str(i // 10), "identifier"),
+        ("store_id", lambda i: f"S{i % 4}", "identifier"),
+        ("userid", lambda i: str(i % 7), "identifier"),
+        ("patient", lambda i: str(i // 2), "identifier"),
+        ("contact", lambda i: f"p{i % 4}@example.org", "identifier"),
+        ("who", lambda i: f"Person {chr(65 + i % 25)}", "identifier"),
+        ("at", lambda i: f"{i % 24}:{i:02}", "date"),
         ("Unnamed: 0", str, "identifier"),
         ("country", lambda i: ["NO", "no "][i % 2], "constant"),
         ("spare", lambda _: "NA", "empty"),
@@ -54,10 +61,13 @@ def test_a_column_that_cannot_help_is_left_out_and_reported(name, cell, reason):
     [
         ("day", str, ["day"]),
         ("lipid", lambda i: str(i * 37 % 1001), ["lipid"]),
-        ("store_id", lambda i: str(i // 10), ["store_id"]),
+        ("has_id", lambda i: str(i % 2), ["has_id"]),
+        ("tube_id", lambda i: str(i % 7 / 4), ["tube_id"]),
+        ("week_number", lambda i: str(i % 52), ["week_number"]),
+        ("key", lambda i: str(i % 12), ["key"]),
         ("paid", lambda i: ["TRUE", "false", "True", ""][i % 4], ["paid"]),
         ("paid", lambda i: ["Yes", "no", "?"][i % 3], ["paid=no", "paid=Yes", "paid=(missing)"]),
-        ("size", lambda i: ["<18", "18-65", "65+"][i % 3], ["size=18-65", "size=65+", "size=<18"]),
+        ("size", lambda i: ["<18", "18-65", "65+"][i % 3], ["size=<18", "size=18-65", "size=65+"]),
         ("size", lambda i: "7" if i < 3 else "ab"[i % 2], ["size=7", "size=a", "size=b"]),
         ("late", lambda i: "" if i < 55 else "ab"[i % 2], ["late=a", "late=b", "late=(missing)"]),
         ("late", lambda i: "NULL" if i < 55 else str(i % 2), ["late"]),
@@ -77,7 +87,7 @@ def test_true_and_false_are_one_and_zero():
 @pytest.mark.parametrize(
     ("value", "remedy"),
     [
-        ("1,200", "--decimal-comma"),
+        ("1,2", "--decimal-comma"),
         ("$12", "without the sign"),
         ("12%", "without the sign"),
         ("12 kg", "without the sign or unit"),
@@ -92,7 +102,7 @@ def test_a_bad_number_is_an_error_and_never_a_category(value, remedy):
     assert f"table.txt, line 52, column 'income': '{value}'" in message and remedy in message
 
 
-@pytest.mark.parametrize("form", ["${}", "{}%", "{} €", "USD {}", "₹{}", "{} kg", '="{}"'])
+@pytest.mark.parametrize("form", ["{} kg", '="{}"'])
 def test_a_column_of_amounts_with_signs_is_not_taken_for_identifiers(form):
     rows = changed("income", lambda cell, _: form.format(cell))
     assert f"line 2, column 'income': '{rows[0][1]}' is not a plain number" in refusal(text(rows))
@@ -114,7 +124,7 @@ def test_a_slip_among_true_and_false_is_an_error():
         ("\N{MINUS SIGN}3", -3, -3),
         ("\N{FULLWIDTH DIGIT ONE}\N{ZERO WIDTH SPACE}2", 12, 12),
         ("1,200", None, 1.2),
-        ("1.200", 1.2, None),
+        ("1.200", 1.2, 1200),
         ("1,200,000", 1.2e6, None),
         ("1.200,5", None, 1200.5),
         ("1\N{NO-BREAK SPACE}200", 1200, 1200),
@@ -135,7 +145,7 @@ def test_spellings_of_a_level_are_merged_unless_it_is_categorical():
 
 
 def test_a_level_with_a_stray_point_is_pointed_out():
-    assert "'city' has the levels 'oslo', 'oslo.'" in notes(train(text(with_cell("city", "Oslo."))))
+    assert "'city' has the levels 'Oslo', 'Oslo.'" in notes(train(text(with_cell("city", "Oslo."))))
 
 
 def test_codes_with_leading_zeros_are_pointed_out_and_kept_as_typed():

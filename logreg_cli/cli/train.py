@@ -1,4 +1,4 @@
-"""The commands that fit models."""
+"""`logreg train`."""
 
 from typing import Any
 
@@ -45,6 +45,7 @@ def train(
     Examples:
       logreg train horseColic
       logreg train export.tsv --target churned --holdout 0.2
+      logreg train births.tsv --l2 0 --terms 'race*smoke, spline(age, 3)'
       logreg train testSet -c book-sgd1 --plot passes.png
     """
     if output == "-":
@@ -54,57 +55,20 @@ def train(
     check_outputs([output, plot], [*job.inputs, resume])
 
     from logreg_cli.jobs.train import run_training
+    from logreg_cli.model.file import write_model
     from logreg_cli.reports.training import training_page, training_result
 
     with progress_bar():
-        model = run_training(job, options.load_model(resume) if resume else None, record=bool(plot))
-    training = model.training
-    assert training is not None
+        model, training = run_training(
+            job, options.load_model(resume) if resume else None, record=bool(plot)
+        )
     if plot:
         from logreg_cli.reports.plots import plot_history
 
         plot_history(model, training, plot)
-    model.save(output)
+    write_model(model, output)
     report(
         training_result(model, training, output),
         lambda: training_page(model, training, output),
         style,
     )
-
-
-@click.command(cls=options.Command)
-@options.data_argument
-@options.require_option
-@options.format_option
-@options.setting_options("multitest")
-def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **flags: Any) -> int:
-    """Train and test several times, and compare solvers.
-
-    Each run has its own seed, and is scored on the test file or else on stratified folds.
-    --solver takes several names, or all.
-
-    \b
-    Examples:
-      logreg multitest horseColic
-      logreg multitest iris --solver sgd1,newton --runs 3
-      logreg multitest export.tsv --l2 auto --require 'auc>=0.8'
-    """
-    job = options.make_job("multitest", data, flags)
-
-    from logreg_cli.jobs.multitest import run_multitest
-    from logreg_cli.metrics.gates import parse_gates
-    from logreg_cli.reports.evaluation import multitest_page
-
-    gates = parse_gates(require)
-    with progress_bar():
-        result = run_multitest(job)
-    result["gates"] = [
-        {
-            "solver": each["solver"],
-            **gate.check({k.removeprefix("mean_"): v for k, v in each.items()}),
-        }
-        for each in result["results"]
-        for gate in gates
-    ]
-    report(result, lambda: multitest_page(result), style)
-    return 0 if all(gate["passed"] for gate in result["gates"]) else 1

@@ -1,0 +1,99 @@
+"""NumPy columns as a source: arrays, pandas frames and dicts. polars plays no part."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg_cli.readers import cells
+from logreg_cli.readers.fields import fill_from_fields
+from logreg_cli.readers.piece import Cells, Plan, Text, check_shape, piece_rows
+
+_SAMPLED = 20
+
+
+@dataclass(frozen=True)
+class ArrayPiece:
+    source: "ArraySource"
+    positions: Mapping[str, int]
+    rows: slice
+
+    def read(self, plan: Plan) -> Cells:
+        length = len(range(self.source.length)[self.rows])
+        matrix, leftovers = np.empty((1 + len(plan.numeric), length)), {}
+        for i, name in enumerate(plan.numeric):
+            values, notation = self._column(name), plan.notation(name)
+            if notation.takes_typed_numbers and _are_numbers(values):
+                matrix[1 + i] = values
+            elif values.dtype.kind == "M" and notation.kind == cells.DATE:
+                seconds = values.astype("datetime64[s]")
+                matrix[1 + i] = np.where(np.isnat(seconds), np.nan, seconds.astype(np.int64))
+            elif (text := fill_from_fields(_fields(values), plan, name, matrix[1 + i])) is not None:
+                leftovers[i] = np.arange(length), text
+        texts = {name: _coded(self._column(name)) for name in plan.texts}
+        ids = {name: _fields(self._column(name)) for name in plan.ids}
+        return Cells(matrix, leftovers, texts, ids, range(length))
+
+    def place(self, line: int) -> str:
+        return f"{self.source.name}, row {self.rows.start + line + 1}"
+
+    def _column(self, name: str) -> np.ndarray:
+        return self.source.columns[self.positions[name]][self.rows]
+
+
+class ArraySource:
+    is_text = False
+
+    def __init__(
+        self,
+        name: str,
+        columns: Sequence[np.ndarray],
+        header: list[str] | None,
+        categories: set[int],
+    ) -> None:
+        self.name, self.columns, self.header, self._categories = name, columns, header, categories
+        self.width, self.length = len(columns), len(columns[0]) if columns else 0
+        self.notes: list[str] = []
+        check_shape(name, self.length, self.width)
+
+    def sample(self, position: int) -> Sequence[str]:
+        column = self.columns[position][:_SAMPLED]
+        return () if _are_numbers(column) else list(filter(None, _fields(column)))
+
+    def declared_kind(self, position: int) -> str | None:
+        return "category" if position in self._categories else None
+
+    def python_type(self, position: int) -> str:
+        column = self.columns[position]
+        kinds = {column.dtype.kind}
+        if column.dtype == object:
+            kinds = {np.dtype(own).kind for own in set(map(type, column)) - {type(None)}}
+        return {"b": "bool", "i": "int", "u": "int", "f": "float"}.get("".join(kinds), "str")
+
+    def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[ArrayPiece]:
+        rows = piece_rows(self.width, split)
+        starts = range(0, self.length, rows)
+        return [ArrayPiece(self, positions, slice(start, start + rows)) for start in starts]
+
+
+def _are_numbers(values: np.ndarray) -> bool:
+    if values.dtype.kind != "O":
+        return values.dtype.kind in "iuf"
+    listed = values.tolist()
+    if not set(map(type, listed)) <= {int, float, type(None)}:
+        return False
+    return max(map(abs, filter(None, listed)), default=0) < 2**1023  # an int has no limit
+
+
+def _fields(values: np.ndarray) -> list[str]:
+    if values.dtype.kind not in "OU":
+        text = _coded(values)
+        return np.array(text.values, object)[text.codes].tolist()
+    return [value if type(value) is str else cells.as_text(value) for value in values.tolist()]
+
+
+def _coded(values: np.ndarray) -> Text:
+    if values.dtype.kind in "OU":
+        return Text.of(_fields(values))
+    distinct = np.unique(values)
+    return Text(np.searchsorted(distinct, values), list(map(cells.as_text, distinct)))

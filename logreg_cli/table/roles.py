@@ -1,0 +1,109 @@
+"""Opening a training table, and finding the part that each of its columns is to play."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from logreg_cli.errors import DataError, UsageError, count, quote
+from logreg_cli.options.settings import Settings, flag
+from logreg_cli.readers import cells
+from logreg_cli.readers.layout import Expected
+from logreg_cli.readers.sources import Source, open_sources
+from logreg_cli.table.names import Names, header_names
+
+
+@dataclass(frozen=True)
+class Roles:
+    sources: list[Source]
+    names: Names
+    target: str
+    weight: str | None
+    trials: str | None
+    group: str | None
+    ids: tuple[str, ...]
+    features: tuple[str, ...]
+    listed: frozenset[str]  # in --features
+    as_typed: frozenset[str]
+
+    @property
+    def title(self) -> str:
+        others = len(self.sources) - 1
+        return self.sources[0].name + (f" and {count(others, 'other file')}" if others else "")
+
+    def positions(self, wanted: Sequence[str]) -> list[dict[str, int]]:
+        """For each shard, where these columns are."""
+        first, found = self.sources[0], self.names.positions(wanted)
+        return [_shard_positions(source, first, found) for source in self.sources]
+
+
+def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
+    sources = open_sources(tables, settings, Expected(_mentioned_names(settings)), like_first=True)
+    names, target = _name_columns(sources[0], settings)
+    weight, trials, group = (
+        None if (given := getattr(settings, role)) is None else names.choose_one(role, given)
+        for role in ("weight", "trials", "group")
+    )
+    ids, listed, ignored, as_typed = (
+        names.choose(role, getattr(settings, role))
+        for role in ("id", "features", "ignore", "categorical")
+    )
+    lists = {"features": listed, "ignore": ignored, "id": ids}
+    singles = {"weight": weight, "trials": trials, "group": group}
+    for setting, own in (lists | {role: [n] for role, n in singles.items() if n}).items():
+        if target in own:
+            raise UsageError(
+                f"{quote(target)} is the label, so it cannot also be in {flag(setting)}. "
+                "Name the label with --target."
+            )
+    unused = {target, *ignored} | (set() if listed else {weight, trials, group, *ids})
+    features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
+    return Roles(
+        sources, names, target, weight, trials, group, tuple(dict.fromkeys(ids)), features,
+        frozenset(listed) - unused, frozenset(as_typed),
+    )  # fmt: skip
+
+
+def given_names(settings: Settings, source: Source | None = None) -> list[str]:
+    """`--names`, which must fit a `source` that has no header."""
+    given = list(settings.names[0].split(",") if len(settings.names) == 1 else settings.names)
+    if source and source.header is None and given and len(given) != source.width:
+        raise UsageError(
+            f"--names lists {count(len(given), 'column')}, but {source.name} has {source.width}."
+        )
+    return given
+
+
+def _mentioned_names(settings: Settings) -> set[str]:
+    mentioned = [settings.target or "", *settings.features, *settings.ignore, *settings.id]
+    names = {cells.fold(name) for text in (*mentioned, *settings.names) for name in text.split(",")}
+    # Positions and y also refer to columns of a file with no header.
+    return {name for name in names if not name.isdecimal() and name not in ("", "y")}
+
+
+def _name_columns(source: Source, settings: Settings) -> tuple[Names, str]:
+    given = given_names(settings, source)
+    if source.width < 2:
+        raise DataError(
+            f"{source.name} has only one column, but training needs features and a label. "
+            "If its columns were not told apart, set --delimiter."
+        )
+    listed = header_names(source.header or given or [f"x{i + 1}" for i in range(source.width)])
+    unnamed = source.header is None and not given
+    if settings.target is None or (unnamed and cells.fold(settings.target) == "y"):
+        target = listed[-1]
+    else:
+        target = Names(listed, source.name).choose_one("target", settings.target)
+    if unnamed:
+        listed[listed.index(target)], target = "y", "y"
+    return Names(listed, source.name), target
+
+
+def _shard_positions(source: Source, first: Source, positions: dict[str, int]) -> dict[str, int]:
+    if source is first or (source.header is None and source.width == first.width):
+        return positions
+    if source.header is None or first.header is None:
+        raise DataError(
+            f"{source.name} does not have the columns of {first.name}. Shards of one table need "
+            "the same number of columns, or a header each."
+        )
+    return Names(header_names(source.header), source.name).positions(positions)
