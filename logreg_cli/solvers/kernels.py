@@ -17,6 +17,7 @@ def sgd_rows(
     starts: cython.const[cython.Py_ssize_t][::1],
     entry_slots: cython.const[cython.Py_ssize_t][::1],
     entry_values: cython.const[cython.double][::1],
+    offset: cython.const[cython.double][::1],
     y: cython.const[cython.Py_ssize_t][::1],
     weight: cython.const[cython.double][::1],
     order: cython.const[cython.Py_ssize_t][::1],
@@ -64,7 +65,7 @@ def sgd_rows(
             row = order[position]
             at = row * dense
             for k in range(outputs):
-                own, total, norm = k * slots, 0.0, 0.0
+                own, total, norm = k * slots, offset[row], 0.0
                 for j in range(dense):
                     total += w[own + j] * x[at + j]
                     norm += x[at + j] * x[at + j]

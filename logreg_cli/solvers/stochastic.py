@@ -126,7 +126,8 @@ def _buffer(blocks: list[Block]) -> Buffer:
     ]
     starts = np.concatenate([[0], *counts]).cumsum()
     slots, values = (np.concatenate([own[i] for own in entries]) for i in (1, 2))
-    return _flat(x, starts, slots, values, y, weight)
+    offset = np.concatenate([np.zeros(len(b)) if b.offset is None else b.offset for b in blocks])
+    return _flat(x, starts, slots, values, offset, y, weight)
 
 
 def _flat(*arrays: np.ndarray) -> tuple[memoryview, ...]:

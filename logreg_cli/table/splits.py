@@ -99,9 +99,8 @@ class _Strata:
             random, left = np.random.default_rng([self.seed, rows.index, code]), people[own]
             last = first + left.sum()
             for earlier in range(part + 1):
-                drawn = _draw(
-                    random, left, self._before(last, earlier) - self._before(first, earlier)
-                )
+                number = self._before(last, earlier) - self._before(first, earlier)
+                drawn = left if earlier == len(self.shares) - 1 else _draw(random, left, number)
                 left = left - drawn
             held[own] = drawn
         return np.where(held == people, rows.weight, held * (rows.weight / people))

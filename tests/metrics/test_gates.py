@@ -1,9 +1,12 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from drawn import saved, table
 
 import logreg_cli
 from logreg_cli.metrics.gates import parse_gates
+from logreg_cli.metrics.measures import METRICS
 
 NEW = {"auc": 0.79, "log_loss": 0.5, "f1": None}
 OLD = {"auc": 0.8, "log_loss": 0.45, "f1": 0.5}
@@ -79,3 +82,39 @@ def test_models_of_different_classes_are_not_compared(logreg):
     logreg_cli.train("testSet", positive="0").save("zero")
     done = logreg("evaluate", "one", "testSet", "--baseline", "zero", code=3)
     assert "cannot be compared" in done.stderr
+
+
+def loans(words):
+    frame = table(600)
+    frame = frame[(frame.y == 1) | (frame.index % 4 == 0)]
+    return saved(frame.assign(y=np.array(words)[frame.y]))
+
+
+def test_a_gate_on_the_usual_class_needs_positive(logreg):
+    path = loans(["bad", "good"])
+    logreg_cli.train(path).save("m")
+    for command in (["evaluate", "m", path], ["multitest", path, "--runs", 1]):
+        done = logreg(*command, "--require", "recall>=0.9", code=2)
+        assert "--positive 'bad'" in done.stderr
+        logreg(*command, "--require", "recall>=0.9", "--positive", "bad", code=1)
+    logreg("evaluate", "m", path, "--require", "recall>=0.9,auc>=0.5", "--positive", "good")
+    with pytest.raises(logreg_cli.UsageError, match="--threshold f1 would be about 'good'"):
+        logreg_cli.train(path, threshold="f1")
+
+
+@pytest.mark.parametrize(
+    ("words", "given"), [(["no", "yes"], {}), (["bad", "good"], {"positive": "good"})]
+)
+def test_a_gate_needs_no_positive_where_the_event_is_clear(logreg, words, given):
+    logreg_cli.train(path := loans(words), **given).save("m")
+    assert logreg.json("evaluate", "m", path, "--require", "recall>=0.9")["gates"][0]["passed"]
+
+
+def test_evaluating_for_the_other_class_is_as_training_for_it():
+    path = loans(["bad", "good"])
+    turned = logreg_cli.train(path).evaluate(path, positive="bad", threshold=0.3)
+    expected = logreg_cli.train(path, positive="bad").evaluate(path, threshold=0.3)
+    assert {name: turned[name] for name in METRICS} == pytest.approx(
+        {n: expected[n] for n in METRICS}
+    )
+    assert (turned["confusion"], turned["positive_class"]) == (expected["confusion"], "bad")
