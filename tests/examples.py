@@ -19,6 +19,7 @@ EXAMPLES = {
     "log": ["log(income), log1p(visits)"],
     "spline": ["spline(age, 3), spline(log(income))", "spline(days(day), 1)"],
     "poly": ["poly(age, 3), poly(year(day))"],
+    "bins": ["bins(age, 4), cut(income, 0.8, 1.2)", "cut(age, 40, 65)*smoke"],
     "date number": ["year(day), days(day)"],
     "date category": ["month(day), hour(day)", "weekday(day)*smoke"],
     "offset": ["offset(log(income)), offset(smoke)"],

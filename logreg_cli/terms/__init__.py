@@ -16,6 +16,7 @@ KINDS = {
     "log": ("log:Log", ("log", "log1p")),
     "spline": ("spline:Spline", ("spline",)),
     "poly": ("poly:Poly", ("poly",)),
+    "bins": ("bins:Bins", ("bins", "cut")),
     "date number": ("date:DateNumber", ("year", "days")),
     "date category": ("date:DateCategory", ("month", "weekday", "hour")),
     "offset": ("offset:Offset", ("offset",)),
