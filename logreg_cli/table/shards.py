@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from logreg_cli.options.settings import Settings
-from logreg_cli.readers.cells import Notation
+from logreg_cli.readers.cells import NUMBER, Notation
 from logreg_cli.readers.piece import Plan
 from logreg_cli.readers.sources import Source
 from logreg_cli.runtime.workspace import Workspace
-from logreg_cli.table.notation import Clues, find_clues, first_clues, is_in_doubt, settle
+from logreg_cli.table.notation import POINT, Clues, find_clues, first_clues, is_in_doubt, settle
 from logreg_cli.table.reading import Numbered
 
 
@@ -29,6 +29,7 @@ class Shards:
         placed = [(shard, piece) for shard, own in enumerate(cut) for piece in own]
         self.pieces = [piece for _, piece in placed]
         numbered = [Numbered(number, *own) for number, own in enumerate(placed)]
+        self._first = numbered[:1]
         self.numbered = workspace.dataset(numbered, sources[0].width)
         self._clues: list[dict[str, Clues]] = [{} for _ in sources]
         self.examined: set[str] = set()  # the columns whose clues come from all their rows
@@ -66,6 +67,13 @@ class Shards:
                 for clues, plan in zip(self._clues, plans, strict=True)
             )
         ]
+
+    def without_sure_point(self, names: Sequence[str]) -> list[str]:
+        """Those of these columns whose first piece does not show their point to be decimal."""
+        for piece in self._first if names else ():
+            for (shard, name), clues in _all_clues(dict.fromkeys(names, NUMBER), piece).items():
+                self._clues[shard][name] += clues
+        return [name for name in names if POINT not in self._clues[0][name]]
 
     def examine(self, names: Iterable[str], plan: Plan) -> None:
         """Read these columns as text, for the clues in all of their rows."""

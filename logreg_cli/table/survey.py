@@ -195,11 +195,11 @@ class Surveyor:
     def _notations_hold(self, plans: list[Plan], survey: Survey, unsure: tuple[str, ...]) -> bool:
         hundreds, fractions, others = survey.magnitudes
         pointed = np.flatnonzero((hundreds > 0) & (fractions > 0) & (others == 0))
-        doubtful = [unsure[column] for column in pointed]
+        doubtful = self._shards.without_sure_point([unsure[column] for column in pointed])
         for name, values in survey.unreadable.items():
             if self._kind_of.get(name) == DATE or any(map(kinds.is_amount, values.counts)):
                 doubtful.append(name)
-        if not doubtful:
+        if not doubtful and not len(pointed):
             return True
         self._shards.examine(doubtful, plans[0])
         settled = self._shards.plans(self._plan(), fresh=True)
