@@ -4,11 +4,13 @@ import ast
 from dataclasses import asdict
 from pathlib import Path
 from pprint import pformat
+from textwrap import indent
 from types import ModuleType
 from typing import Any
 
 from msgspec import structs
 
+from logreg_cli import limits
 from logreg_cli.export import standalone
 from logreg_cli.export.tree import score_trees
 from logreg_cli.model.model import FittedModel
@@ -20,10 +22,10 @@ from logreg_cli.terms.expression import Expression
 def export_python(model: FittedModel) -> str:
     """`standalone.py`, with `cells.py` for its import and the model for its stubs."""
     printer = _Printer()
-    scores = ",\n".join(f"        {printer(total)}" for total in score_trees(model))
+    scores = [printer(total) for total in score_trees(model)]
     description = _description(model) | {"categories": printer.categories, "tables": printer.tables}
     literal = pformat(description, width=100, sort_dicts=False)
-    body = f"{''.join(printer.lines)}    return [\n{scores},\n    ]\n"
+    body = indent(f"{''.join(printer.lines)}return [{_listed(scores)}]\n", "    ")
     replacements = {
         "from logreg_cli.readers.cells import": _without_docstring(_source(cells)),
         "MODEL: dict[str, Any] = {}": f"MODEL: dict[str, Any] = {literal}\n",
@@ -47,6 +49,7 @@ def _description(model: FittedModel) -> dict[str, Any]:
         "threshold": model.threshold,
         "ids": list(schema.columns.ids),
         "na": {name: sorted(tokens) for name, tokens in schema.plan.na.items()},
+        "largest": limits.MAGNITUDE,
         "floors": {name: floor.bound for name, floor in schema.plan.floors.items()},
         "fills": {number.name: number.fill for number in schema.numbers},
         "notations": {name: asdict(notation) for name, notation in schema.plan.notations.items()},
@@ -81,15 +84,18 @@ class _Printer:
             case tree.Logarithm(value):
                 return f"math.log({self(value)})"
             case tree.Sum(addends):
-                return f"math.fsum([{self._listed(list(map(self, addends)))}])"
+                return f"math.fsum([{_listed(list(map(self, addends)))}])"
             case tree.Case(cases, otherwise):
                 pairs = [f"({self(condition)}, {self(value)})" for condition, value in cases]
                 pairs += [] if otherwise is None else [f"(True, {self(otherwise)})"]
-                return f"_first([{self._listed(pairs)}])"
+                return f"_first([{_listed(pairs)}])"
             case tree.Lookup(keys, table, otherwise):
                 self.tables.append(dict(table))
                 found = f'MODEL["tables"][{len(self.tables) - 1}]'
-                return f"{found}.get(({', '.join(map(self, keys))},), {otherwise!r})"
+                key = f"({', '.join(map(self, keys))},)"
+                return (
+                    f"{found}[{key}]" if otherwise is None else f"{found}.get({key}, {otherwise!r})"
+                )
         return repr(node)
 
     def _variable(self, node: tree.Level | tree.Named) -> str:
@@ -99,11 +105,12 @@ class _Printer:
         else:
             name, value = node.name, self(node.value)
         variable = self._variables[node] = f"value_{len(self._variables) + 1}"
-        self.lines.append(f"    {variable} = {value}  # {name!r}\n")
+        self.lines.append(f"{variable} = {value}  # {name!r}\n")
         return variable
 
-    def _listed(self, items: list[str]) -> str:
-        return "".join(f"\n            {item}," for item in items) + "\n        "
+
+def _listed(items: list[str]) -> str:
+    return "\n" + indent("".join(f"{item},\n" for item in items), "    ")
 
 
 def _source(module: ModuleType) -> str:

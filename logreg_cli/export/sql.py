@@ -1,11 +1,13 @@
 """A model as one SQL SELECT."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from logreg_cli.errors import UsageError, quote
-from logreg_cli.export.sql_cells import CONSTANTS, CellReader
+from logreg_cli.export.sql_cells import CONSTANTS, NumberReader
 from logreg_cli.export.sql_dates import DateReader
-from logreg_cli.export.sql_query import Query, case, literal, name
+from logreg_cli.export.sql_levels import LevelReader
+from logreg_cli.export.sql_query import Query, case, literal, name, real
 from logreg_cli.export.tree import score_trees
 from logreg_cli.model.model import FittedModel, output_names
 from logreg_cli.terms import expression as tree
@@ -67,18 +69,20 @@ def _check_exportable(schema: Schema) -> None:
 
 class _Printer:
     def __init__(self, query: Query, schema: Schema) -> None:
-        self._query, self._cells = query, CellReader(query, schema)
+        self._query, self._na = query, schema.plan.na
+        self._numbers = {own.name: NumberReader(query, schema, own) for own in schema.numbers}
+        self._has_one_score = len(output_names(schema)) == 1
 
     def __call__(self, node: Expression) -> str:
         match node:
             case tree.Filled(column):
-                return self._cells.filled(column)
+                return self._numbers[column].filled()
             case tree.IsMissing(column):
-                return self._cells.is_missing(column)
+                return self._numbers[column].is_missing()
             case tree.DatePart(column, part):
-                return DateReader(self._cells, column).filled(part)
+                return DateReader(self._query, self._numbers[column]).filled(part)
             case tree.Level():
-                return self._cells.level(node)
+                return self._query.define(node, node.column, partial(self._level, node, node.names))
             case tree.Named(alias, value):
                 return self._query.define(node, alias, lambda: self(value))
             case tree.Operation("^", base, power):
@@ -91,7 +95,9 @@ class _Printer:
             case tree.Logarithm(value):
                 return f"LN(CASE WHEN {self(value)} > 0 THEN {self(value)} END)"
             case tree.Sum(addends):
-                return _sum(list(map(self, addends)))
+                # PostgreSQL would add up mere constants as slow decimals.
+                first, *others = map(self, addends or (0.0,))
+                return _sum([real(first), *others])
             case tree.Case(cases, otherwise):
                 pairs = [(self(condition), self(value)) for condition, value in cases]
                 return case(pairs, None if otherwise is None else self(otherwise))
@@ -100,7 +106,16 @@ class _Printer:
         assert not isinstance(node, tree.Node)
         return literal(node)
 
+    def _level(self, node: tree.Level, results: Iterable[Expression]) -> str:
+        reader = LevelReader(self._query, node, self._na.get(node.column, ()))
+        return reader.choose(list(map(self, results)))
+
     def _lookup(self, node: tree.Lookup) -> str:
+        match node:
+            # A single score needs no level's name, which would take a second search.
+            case tree.Lookup((tree.Level() as level,), table, None) if self._has_one_score:
+                weights = dict(table)
+                return self._level(level, (weights[(own,)] for own in level.names))
         keys = list(map(self, node.keys))
         if len(keys) == 1 and node.otherwise is None:
             return case([(self(key), self(value)) for (key,), value in node.table], of=keys[0])
@@ -116,12 +131,17 @@ class _Printer:
         return case(cases)
 
 
-def _sum(addends: list[str], separator: str = "\n+ ") -> str:
+def _sum(addends: list[str], gap: str = "\n") -> str:
     """In nested groups, as databases limit the depth of an expression."""
+
+    def joined(first: str, *others: str) -> str:
+        signed = (f"- {own[1:]}" if own.startswith("-") else f"+ {own}" for own in others)
+        return gap.join([first, *signed])
+
     while len(addends) > 30:
         groups = (addends[start : start + 30] for start in range(0, len(addends), 30))
-        addends = [f"({separator.join(group)})" for group in groups]
-    return separator.join(addends)
+        addends = [f"({joined(*group)})" for group in groups]
+    return joined(*addends)
 
 
 def _two_classes(
@@ -160,7 +180,7 @@ def _many_classes(
         pairs = zip(model.schema.labels.modelled, scores, strict=True)
         return [query.define(("odds", c), f"odds of {c}", partial(relative, s)) for c, s in pairs]
 
-    total = query.define("total", "sum of the odds", lambda: _sum(odds(), " + "))
+    total = query.define("total", "sum of the odds", lambda: _sum(odds(), " "))
     return _outputs(model, [f"{own} = 1" for own in odds()], [f"{own} / {total}" for own in odds()])
 
 

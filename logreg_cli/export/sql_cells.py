@@ -1,200 +1,171 @@
-"""What a cell means, in SQL. A column may be typed or all text. A bad cell gives NULL."""
+"""What a number's cell means, in SQL. A column may be typed or all text. A bad cell gives NULL."""
 
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import partial
 
 from logreg_cli import limits
-from logreg_cli.export.sql_query import REAL, Query, among, case, literal
+from logreg_cli.export.sql_query import Query, among, case, literal, real
 from logreg_cli.readers import cells
-from logreg_cli.terms.expression import Level
 from logreg_cli.terms.inputs import NumberColumn
 from logreg_cli.terms.schema import Schema
 
-CONSTANTS = {"blanks": " \t\n\r", "no_break_space": "\xa0"}
+CONSTANTS = {"blanks": " \t\n\r", "no_break_space": "\xa0", "narrow_space": "\u202f"}
 DIGITS = "'0123456789'"
+MISSING_WORDS = cells.BLANKS + cells.NULLS + cells.NA_WORDS
+_FEW_NUMBERS = 100
+
+Rewrite = Callable[[str], str]
 
 
-class CellReader:
-    def __init__(self, query: Query, schema: Schema) -> None:
-        self.query, self._na = query, schema.plan.na
-        self.numbers = {number.name: number for number in schema.numbers}
-
-    def text(self, column: str) -> str:
-        """A number column's cell, trimmed and in lower case."""
-        value = f"LOWER(TRIM({self._as_text(column)}, c.blanks))"
-        return self.query.define(("text", column), f"{column} as text", lambda: value)
-
-    def _as_text(self, column: str) -> str:
-        return f"COALESCE(CAST({self.query.given(column)} AS VARCHAR), '')"
-
-    def is_missing(self, column: str) -> str:
-        def value() -> str:
-            return case([(self.lacks(column), "1"), *self._token_cases(column, "1")], "0")
-
-        return self.query.define(("missing", column), f"{column} is missing", value) + " = 1"
-
-    def lacks(self, column: str) -> str:
-        tokens = sorted(self._na.get(column, ()))
-        return among(self.text(column), [*cells.BLANKS, *cells.NULLS, *cells.NA_WORDS, *tokens])
-
-    def filled(self, column: str) -> str:
-        def value() -> str:
-            number = self.numbers[column]
-            gaps = [(self.lacks(column), literal(number.fill))]
-            if number.notation.kind == cells.BOOLEAN:
-                return case(gaps + self._truth_cases(column))
-            is_number, real = self._real(number)
-            by_value = (
-                [(among(real, values), literal(number.fill))]
-                if (values := self._values(column))
-                else []
-            )
-            sound = (f"ABS({real}) <= {literal(limits.MAGNITUDE)}", real)
-            return case([*gaps, (f"NOT ({is_number})", "NULL"), *by_value, sound])
-
-        return self.query.define(("filled", column), column, value)
-
-    def _values(self, column: str) -> list[float]:
-        return [v for token in sorted(self._na.get(column, ())) for v in cells.token_values(token)]
-
-    def _token_cases(self, column: str, result: str) -> list[tuple[str, str]]:
-        number = self.numbers[column]
-        if number.notation.kind != cells.NUMBER or not (values := self._values(column)):
-            return []
-        is_number, real = self._real(number)
-        return [(f"NOT ({is_number})", "0"), (among(real, values), result)]
-
-    def _truth_cases(self, column: str) -> list[tuple[str, str]]:
-        words = cells.BOOLEANS | {"0": 0.0, "1": 1.0}
-        text = _without_trailing_zeros(self.text(column))
-        return [(among(text, [w for w in words if words[w] == v]), literal(v)) for v in (0.0, 1.0)]
-
-    def _real(self, number: NumberColumn) -> tuple[str, str]:
-        """Whether the cell is a number, as SQLite would cast anything to one, and that number."""
-        column = number.name
-        if number.notation.unit or number.notation.decimal_mark:
-            text = source = self.query.define(
-                ("plain", column), f"{column} made plain", lambda: self._plain(number)
-            )
-        else:  # its text may have fewer digits
-            text = self.text(column)
-            source = self.query.define(
-                ("given", column), f"{column} as given", lambda: self.query.given(column)
-            )
-        marks = f"TRIM(LTRIM({text}, '+-'), {DIGITS})"
-        is_number = (
-            f"TRIM({text}, '+-.e') <> '' AND {text} NOT LIKE '--%'\n"
-            f"  AND ({marks} IN ('', '.')\n"
-            f"    OR LTRIM({marks}, '.0123456789') IN ('e', 'e+', 'e-'))"
-        )
-        return is_number, f"CAST({source} AS {REAL})"
-
-    def _plain(self, number: NumberColumn) -> str:
-        """The text without its unit and grouping, and with a decimal point."""
-        unit, mark = number.notation.unit, number.notation.decimal_mark
-
-        def amount() -> str:
-            text = bare = self.text(number.name)
-            for old, new in [(unit, "")] * bool(unit) + [(" ", ""), ("(", "-"), (")", "")]:
-                bare = f"REPLACE({bare}, {literal(old)}, {literal(new)})"
-            if unit != "%":
-                return bare
-            return case([(f"REPLACE({text}, '%', '') <> {text} OR TRIM({text}, '0.') = ''", bare)])
-
-        x = self.query.define(("amount", number.name), f"{number.name} as amount", amount)
-        if mark == ".":
-            grouped = f"({x} LIKE '%,___' OR {x} LIKE '%,___.%')"
-            grouped += f" AND {x} NOT LIKE '0,%' AND {x} NOT LIKE '%.%,%'"
-            return case([(grouped, f"REPLACE({x}, ',', '')")], x)
-        if mark == ",":
-            swapped = f"REPLACE(REPLACE({x}, '.', ''), ',', '.')"
-            cases = [
-                (f"({x} LIKE '%,%' OR {x} LIKE '%.___.___') AND {x} NOT LIKE '%,%.%'", swapped)
-            ]
-            if (
-                max(number.high, -number.low) >= 1000
-            ):  # 1.234 may be text for 1234, or a typed 1.234
-                unsigned = f"LTRIM({x}, '+-')"
-                either = (
-                    f"{x} LIKE '%_.___' AND LENGTH({unsigned}) <= 7 AND {unsigned} NOT LIKE '0%'"
-                )
-                cases.append((either, swapped if unit == "%" else "NULL"))
-            return case(cases, x)
-        return x
-
-    def level(self, node: Level) -> str:
-        return self.query.define(node, node.column, lambda: self._level(node))
-
-    def _level(self, node: Level) -> str:
-        """As `Levels.find`. Each level is sought by the loosest key that tells it apart."""
-        trimmed = f"TRIM(REPLACE({self._as_text(node.column)}, c.no_break_space, ' '), c.blanks)"
-        text = self.query.define(("level", node.column), f"{node.column} as text", lambda: trimmed)
-        levels, names = cells.Levels(node.levels, node.as_typed), list(map(literal, node.names))
-        gap, lower = names[-1 if levels.gap is None else levels.gap], f"LOWER({text})"
-        keys = {
-            cells.fold: lower,
-            cells.without_trailing_zeros: _without_trailing_zeros(text),
-            cells.without_zeros: f"LTRIM({_without_trailing_zeros(text)}, '0')",
-            cells.squeezed: f"REPLACE({lower}, ' ', '')",
-        }
-        result = names[-1]
-        if gap != result:
-            result = case([(among(lower, cells.NA_WORDS), gap)], result)
-        sought = {
-            code for code, level in enumerate(node.levels) if level and not cells.is_null(level)
-        }
-        for key, codes in reversed(levels.keys):
-            if key is cells.truth:
-                found = [
-                    (literal(w), names[codes[v]]) for w, v in cells.TRUTHS.items() if v in codes
-                ]
-                result = case(found, result, of=_without_trailing_zeros(lower))
-                continue
-            own = [code for code in codes.values() if code in sought]
-            sought.difference_update(own)
-            found = [(form, names[code]) for code in own for form in _forms(node.levels[code], key)]
-            result = case(found, result, of=keys[key])
-        result = case([(among(lower, cells.BLANKS + cells.NULLS), gap)], result)
-        sought.update(
-            code for code, level in enumerate(node.levels) if level and cells.is_null(level)
-        )
-        exact = [
-            (literal(node.levels[code].replace("\xa0", " ")), names[code])
-            for code in sorted(sought)
-        ]
-        result = case(exact, result, of=text)
-        if tokens := sorted(self._na.get(node.column, ())):
-            result = case(
-                [
-                    (
-                        among(
-                            _without_trailing_zeros(lower),
-                            map(cells.without_trailing_zeros, tokens),
-                        ),
-                        gap,
-                    )
-                ],
-                result,
-            )
-        return result
+def as_text(value: str, *spaces: str) -> str:
+    """`spaces` names the constants that count as a plain space."""
+    text = f"COALESCE(CAST({value} AS VARCHAR), '')"
+    for space in spaces:
+        text = f"REPLACE({text}, c.{space}, ' ')"
+    return f"TRIM({text}, c.blanks)"
 
 
-def _without_trailing_zeros(text: str) -> str:
+def without_trailing_zeros(text: str) -> str:
     return f"CASE WHEN {text} LIKE '%.%' THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
 
 
-def _forms(level: str, key: cells.Key) -> Iterable[str]:
-    """What SQL's own key makes of the level. It cannot fold Unicode, so forms are spelled out."""
-    if key not in (cells.fold, cells.squeezed):
-        return [literal(str(key(level)))]
-    spellings = {level.replace("\xa0", " "), cells.tidy(level)}
-    if key is cells.squeezed:
-        spellings = {spelling.replace(" ", "") for spelling in spellings}
-    if level.isascii():
-        return sorted(literal(spelling.lower()) for spelling in spellings)
-    cases = (str, str.lower, str.upper, str.title, str.capitalize, str.casefold)
-    cased = {change(spelling) for spelling in spellings for change in cases}
-    forms = {unicodedata.normalize(form, spelling) for spelling in cased for form in ("NFC", "NFD")}
-    return [
-        f"LOWER({literal(form)})" for form in sorted({f.encode().lower().decode() for f in forms})
-    ]
+class NumberReader:
+    def __init__(self, query: Query, schema: Schema, number: NumberColumn) -> None:
+        self._query, self.number, self._notation = query, number, number.notation
+        self._tokens = sorted(schema.plan.na.get(number.name, ()))
+        # A model does not record brackets or spaces between digits, so they are expected wherever
+        # the training values could have had them. In a wide table that would cost too much time.
+        plain = number.notation == cells.Notation()
+        styled = self._notation.kind == cells.NUMBER and (
+            not plain or len(schema.numbers) <= _FEW_NUMBERS
+        )
+        self._signed = styled and (number.low < 0 or not plain)
+        self._grouped = styled and max(number.high, -number.low) >= 1000
+
+    def _define(self, what: str, value: Callable[[], str]) -> str:
+        column = self.number.name
+        return self._query.define((what, column), f"{column} {what}".rstrip(), value)
+
+    def text(self) -> str:
+        """The cell, trimmed and in lower case."""
+        spaced = self._grouped or self._notation.unit or self._notation.kind == cells.DATE
+        spaces = ("no_break_space", "narrow_space") if spaced else ()
+        given = self._query.given(self.number.name)
+        return self._define("as text", lambda: f"LOWER({as_text(given, *spaces)})")
+
+    def is_missing(self) -> str:
+        return self._define("is missing", lambda: case(self._gaps("1", if_bad="0"), "0")) + " = 1"
+
+    def filled(self) -> str:
+        return self._define("", self._filled)
+
+    def _filled(self) -> str:
+        fill = literal(self.number.fill)
+        if self._notation.kind == cells.BOOLEAN:
+            truths = cells.BOOLEANS | {"0": 0.0, "1": 1.0}
+            answers = [(literal(word), literal(value)) for word, value in truths.items()]
+            answer = case(answers, of=without_trailing_zeros(self.text()))
+            return case([(self._lacks(), real(fill))], answer)
+        value = self._value()
+        cases = [*self._gaps(fill, if_bad="NULL"), (self._is_bad(), "NULL")]
+        return case(
+            [*dict.fromkeys(cases), (f"ABS({value}) <= {literal(limits.MAGNITUDE)}", value)]
+        )
+
+    def _lacks(self) -> str:
+        return among(self.text(), [*MISSING_WORDS, *self._tokens])
+
+    def _gaps(self, result: str, if_bad: str) -> list[tuple[str, str]]:
+        """A token that is a number is also sought by its value, which only a number has."""
+        values = [value for token in self._tokens for value in cells.token_values(token)]
+        cases = [(self._lacks(), result)]
+        if values and self._notation.kind == cells.NUMBER:
+            cases += [(self._is_bad(), if_bad), (among(self._value(), values), result)]
+        return cases
+
+    def _is_bad(self) -> str:
+        """SQLite would cast any text to a number, and the others would stop."""
+        text = self._plain()
+        exponent = f"LTRIM(SUBSTR({text}, 2), '.0123456789')"
+        return (
+            f"SUBSTR(LTRIM({text}, '+-.'), 1, 1) NOT BETWEEN '0' AND '9'\n"
+            f"  OR {text} LIKE '%.%.%'\n"
+            f"  OR {exponent} <> '' AND NOT (RTRIM({text}, 'e+-') = {text}\n"
+            f"    AND RTRIM({exponent}, {DIGITS}) IN ('e', 'e+', 'e-'))"
+        )
+
+    def _value(self) -> str:
+        """A typed number is taken as it is, as its text may have fewer digits."""
+        given = self._define("as given", lambda: self._query.given(self.number.name))
+        if not self._rewrites():
+            return real(given)
+        plain = self._plain()
+        return case([(f"{plain} = CAST({given} AS VARCHAR)", real(given))], real(plain))
+
+    def _plain(self) -> str:
+        """The text as a database would write the number. Empty if its meaning is in doubt."""
+        text: Callable[[], str] = self.text
+        for what, rewrite in self._rewrites():
+            text = partial(self._rewritten, what, rewrite, text)
+        return text()
+
+    def _rewritten(self, what: str, rewrite: Rewrite, text: Callable[[], str]) -> str:
+        return self._define(what, lambda: rewrite(text()))
+
+    def _rewrites(self) -> list[tuple[str, Rewrite]]:
+        has_groups = self._grouped or bool(self._notation.decimal_mark)
+        steps: list[tuple[bool, str, Rewrite]] = [
+            (bool(self._notation.unit), "without unit", self._without_unit),
+            (self._signed, "with sign", _with_sign),
+            (has_groups, "in groups", self._in_groups),
+            (has_groups, "made plain", _without_groups),
+        ]
+        return [(what, rewrite) for needed, what, rewrite in steps if needed]
+
+    def _has_unit(self) -> str:
+        return f"REPLACE({self.text()}, {literal(self._notation.unit)}, '') <> {self.text()}"
+
+    def _without_unit(self, text: str) -> str:
+        """An accountant's $ - is 0. Of bare numbers, a column of percents takes only 0."""
+        bare = f"TRIM(REPLACE({text}, {literal(self._notation.unit)}, ' '))"
+        cases = [(self._has_unit(), f"COALESCE(NULLIF({bare}, '-'), '0')")]
+        if self._notation.unit == "%":
+            cases.append((f"TRIM({text}, '0.,') <> ''", "''"))
+        return case(cases, text)
+
+    def _in_groups(self, text: str) -> str:
+        """With a decimal point, and with spaces between the groups of digits."""
+        mark, spaced = self._notation.decimal_mark, text
+        apostrophes = "'\u2019" if self._grouped else ""
+        for separator in apostrophes + ("," if mark == "." else ""):
+            spaced = f"REPLACE({spaced}, {literal(separator)}, ' ')"
+        if mark != ",":
+            return spaced
+        swapped = f"REPLACE(REPLACE({spaced}, '.', ' '), ',', '.')"
+        written = [f"{text} NOT LIKE '%.%'", f"{text} LIKE '%,%'", f"{text} LIKE '%.%.%'"]
+        written += [self._has_unit()] if self._notation.unit else []
+        cases = [(" OR ".join(written), swapped)]
+        if self._grouped:  # 1.234 may be text for 1234, or a typed 1.234
+            whole = f"LTRIM({text}, '+-0')"
+            cases.append((f"{whole} LIKE '%_.___' AND LENGTH({whole}) <= 7", "''"))
+        return case(cases, text)
+
+
+def _with_sign(text: str) -> str:
+    """An accountant's (12) is -12."""
+    return case(
+        [
+            (f"{text} LIKE '(%)'", f"'-' || TRIM({text}, '( )')"),
+            (f"SUBSTR({text}, 1, 1) IN ('-', '\u2212')", f"'-' || LTRIM(SUBSTR({text}, 2))"),
+            (f"{text} LIKE '+ %'", f"LTRIM(SUBSTR({text}, 2))"),
+        ],
+        text,
+    )
+
+
+def _without_groups(text: str) -> str:
+    grouped = (
+        f"SUBSTR(LTRIM({text}, '+-0'), 2, 3) LIKE '% %' AND {text} || '.' LIKE '% ___.%'\n"
+        f"  AND {text} NOT LIKE '% _ %' AND {text} NOT LIKE '%.% %'"
+    )
+    return case([(grouped, f"REPLACE({text}, ' ', '')")], text)

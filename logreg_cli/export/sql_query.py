@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
-REAL = "DOUBLE PRECISION"
+from logreg_cli.errors import UsageError
+
+_WIDEST_STEP = 2000
 _LONGEST_ALIAS = 56  # bytes, as PostgreSQL cuts names at 63
 
 
@@ -23,6 +25,10 @@ def literal(value: str | float) -> str:
         return str(value)
     text = repr(max(-1e308, min(1e308, float(value))))
     return text if "e" in text else text + "e0"  # or DuckDB would take it for a fixed-point number
+
+
+def real(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
 
 
 def among(value: str, choices: Iterable[str | float]) -> str:
@@ -114,6 +120,11 @@ class Query:
 
 
 def _select(columns: list[tuple[str, str]], source: str | None) -> str:
+    if len(columns) > _WIDEST_STEP:
+        raise UsageError(
+            f"This model's SQL would need more than {_WIDEST_STEP:,} columns in one step, "
+            "which SQLite and PostgreSQL refuse. Use --to python."
+        )
     lines = ",\n".join(
         value if value == alias else f"{value} AS {alias}" for alias, value in columns
     )

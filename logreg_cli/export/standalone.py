@@ -66,10 +66,8 @@ class _Row:
 
     def level(self, position: int) -> str:
         category = MODEL["categories"][position]
-        text, na = (
-            as_text(_value(self._row, category["column"])),
-            MODEL["na"].get(category["column"], ()),
-        )
+        text = as_text(_value(self._row, category["column"]))
+        na = MODEL["na"].get(category["column"], ())
         code = _levels(position).find("" if na and value_key(text) in na else text)
         return str(category["names"][-1 if code is None else code])
 
@@ -100,11 +98,8 @@ def _number(name: str, value: Any) -> float | None:
     if is_missing_number(text, na):
         return None
     notation = Notation(**MODEL["notations"].get(name, {}))
-    if (
-        notation.takes_typed_numbers
-        and hasattr(value, "__float__")
-        and text not in ("true", "false")
-    ):
+    is_typed = hasattr(value, "__float__") and not isinstance(value, str)  # NumPy's text has it too
+    if notation.takes_typed_numbers and is_typed and text not in ("true", "false"):
         number: float | None = float(value)
     elif (number := notation.read(text)) is None and notation.takes_typed_numbers:
         # Text from elsewhere may lack the currency sign, or have a point that can only be decimal.
@@ -114,7 +109,7 @@ def _number(name: str, value: Any) -> float | None:
         number = found[0] if found and unit in ("", notation.unit) else None
     if any(number in token_values(token) for token in na):
         return None
-    if number is None or math.isinf(number):
+    if number is None or abs(number) > MODEL["largest"]:
         raise ValueError(
             f"column {name!r}: {text!r} is not a {notation.kind} like those in training"
         )

@@ -1,23 +1,18 @@
 """Exported SQL and Python must give what `predict` gives."""
 
-import csv
 import io
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from export.engines import ENGINES, assert_same, exported, read, select, write
 
 import logreg_cli
-from logreg_cli.export.python import export_python
 from logreg_cli.export.sql import export_sql
 
-ENGINES = ("sqlite", "duckdb")
 AWKWARD = [
     "it's", 'say "hi"', "two\nlines", "tab\there", "a -- b", "/* c", "d */", "back\\", "\\n", "x;y",
     "'); DROP TABLE data; --", '"""', "{0} %s", "$1 :a ?", "école", "Straße", "名前", "select",
@@ -38,54 +33,6 @@ ALIASES = [
     "data",
     "prediction",
 ]
-
-
-def write(path, columns):
-    with open(path, "w", newline="", encoding="utf-8") as file:
-        csv.writer(file, delimiter="\t").writerows([columns, *zip(*columns.values(), strict=True)])
-    return path
-
-
-def read(path):
-    return pd.read_csv(path, sep="\t", dtype=object, keep_default_na=False)
-
-
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def select(engine, query, frame, table="data"):
-    """The names and rows of the result, with `frame` as the table."""
-    with closing(sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect()) as base:
-        if engine == "sqlite":
-            frame.to_sql(table, base, index=False)
-        else:
-            base.from_df(frame).create("loaded")
-            base.execute(f"ALTER TABLE loaded RENAME TO {quoted(table)}")
-        cursor = base.execute(query)
-        return [column[0] for column in cursor.description], cursor.fetchall()
-
-
-def exported(model):
-    names = {"__name__": "exported"}
-    exec(export_python(model.saved), names)
-    return names["predict"], names["predict_proba"]
-
-
-def assert_same(model, path, frame=None, engines=(*ENGINES, "python")):
-    """`frame` holds the rows of `path`, by default as text."""
-    frame = read(path) if frame is None else frame
-    probabilities, classes = model.predict_proba(path), model.predict(path).tolist()
-    for engine in engines:
-        if engine == "python":
-            predict, predict_proba = exported(model)
-            rows = [(predict(r), *predict_proba(r).values()) for r in frame.to_dict("records")]
-        else:
-            names, rows = select(engine, export_sql(model.saved, "data"), frame)
-            assert names == ["prediction", *(f"p_{name}" for name in model.classes)]
-        found = np.array([row[1:] for row in rows], float)
-        np.testing.assert_allclose(found, probabilities, rtol=0, atol=1e-9, err_msg=engine)
-        assert [row[0] for row in rows] == classes, engine
 
 
 def mixed(seed, classes=("no", "yes"), rows=150):
