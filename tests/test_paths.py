@@ -64,7 +64,8 @@ def columns():
         "code": some("0", "1", "2", "10", ""),
         "padded": some("01", "1", "2", "x"),
         "region": some("NA", "EU", "APAC"),
-        "colour": some("red", "blue", "NA", "", "\\N"),
+        "colour": some("red", "blue", "", "\\N"),
+        "country": some("NA", "DE", ""),
         "gene": some("AA", "Aa", "aa"),
         "shop": [*some("north", "south", "gone")[4:], "kiosk", "van", "stall", "web"],
         "y": some("0", "1"),
@@ -77,15 +78,17 @@ def test_the_same_rows_agree_on_every_path(request):
     path = write("rows.tsv", text)
     model = logreg_cli.train(path, **SETTINGS)
     expected = model.predict_proba(path)
-    named = "padded=01 padded=1 region=NA gene=Aa gene=aa shop=(rare) shop=(missing) member active=f"
-    assert {*named.split(), *amounts, "share"} <= set(model.coefficients)
+    named = "padded=01 padded=1 region=NA country=NA gene=Aa gene=aa shop=(rare) shop=(missing)"
+    assert {*named.split(), *amounts, "share", "member", "active=f"} <= set(model.coefficients)
 
     by_pandas = pd.read_csv(path, sep="\t", dtype={"key": str})
+    by_pandas["country"] = text["country"]  # no one could part NA from the gaps again
     assert by_pandas["code"].dtype == float and by_pandas["region"].isna().any()
-    typed = by_pandas.assign(**amounts, region=text["region"], colour=text["colour"])
+    typed = by_pandas.assign(**amounts, region=text["region"])
     typed = typed.astype({"depth": "float32", "y": float, "count": float, "site": float})
     typed.to_parquet("rows.parquet")
     typed.to_excel("rows.xlsx", index=False, engine="xlsxwriter")
+    by_duckdb = typed_by_duckdb(path)
     tables = {
         "Parquet": "rows.parquet",
         "workbook": "rows.xlsx",
@@ -93,7 +96,7 @@ def test_the_same_rows_agree_on_every_path(request):
         "pandas as text": read(path),
         "polars": pl.from_pandas(typed),
         "polars as text": pl.DataFrame(text),
-        "DuckDB": typed_by_duckdb(path),
+        "DuckDB": by_duckdb.assign(active=text["active"]),  # in training, t and f are levels
         "large text": path,
     }
     for name, table in tables.items():
@@ -105,8 +108,11 @@ def test_the_same_rows_agree_on_every_path(request):
         for found in (model.predict_proba(table), own.predict_proba(path)):
             np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9, err_msg=name)
 
-    decimals = read(path).assign(code=[code and f"{code}.000" for code in text["code"]])
-    for frame in (read(path), decimals, by_pandas, typed, tables["DuckDB"]):
+    respelled = read(path).assign(
+        code=[code and f"{code}.000" for code in text["code"]],
+        colour=[colour or "NA" for colour in text["colour"]],
+    )
+    for frame in (read(path), respelled, by_pandas, typed, by_duckdb):
         np.testing.assert_allclose(model.predict_proba(frame), expected, rtol=0, atol=1e-9)
         assert_same(model, path, frame)
     for engine in ENGINES:

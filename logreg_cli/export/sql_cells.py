@@ -67,10 +67,10 @@ class NumberReader:
             answer = case(answers, of=without_trailing_zeros(self.text()))
             return case([(self._lacks(), real(fill))], answer)
         value = self._value()
-        cases = [*self._gaps(fill, if_bad="NULL"), (self._is_bad(), "NULL")]
-        return case(
-            [*dict.fromkeys(cases), (f"ABS({value}) <= {literal(limits.MAGNITUDE)}", value)]
-        )
+        size = real(self._plain()) if self._rewrites() else value
+        in_range = f"ABS({size}) <= {literal(limits.MAGNITUDE)}"
+        cases = [*self._gaps(fill, if_bad="NULL"), (self._is_bad(), "NULL"), (in_range, value)]
+        return case(dict.fromkeys(cases))
 
     def _lacks(self) -> str:
         return among(self.text(), [*MISSING_WORDS, *self._tokens])

@@ -9,6 +9,7 @@ from functools import cache
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import logreg_cli
@@ -75,7 +76,7 @@ def _in_duckdb(frame, target, schema):
     base.begin()
     if schema:
         base.execute(f"CREATE SCHEMA {quoted(schema)}")
-    base.register("given frame", frame)
+    base.register("given frame", pa.Table.from_pandas(frame, preserve_index=False))
     base.execute(f'CREATE TABLE {target} AS FROM "given frame"')
     return base
 

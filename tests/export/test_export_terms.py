@@ -51,7 +51,9 @@ def for_terms(seed, classes="ab"):
     return labelled(classes, **columns)
 
 
-@pytest.mark.parametrize(("classes", "terms"), [("ab", f"{TERMS}, offset(log(o))"), ("abc", TERMS)])
+@pytest.mark.parametrize(
+    ("classes", "terms"), [("ab", f"{TERMS}, offset(log(o))"), ("abc", TERMS)], ids=["2", "3"]
+)
 def test_every_kind_of_term(classes, terms):
     model = logreg_cli.train(write("old.tsv", for_terms(0, classes)), terms=terms)
     path = write("new.tsv", for_terms(1, classes))
@@ -114,7 +116,7 @@ def test_a_bad_date_never_gets_a_score():
 def test_a_bad_number_never_gets_a_score():
     bad = ["1e", "e5", "1e+", "+-5", "--5", "1.2.3", "1.2.3e4", "1e5e5", "1e2.5", "-", "-.", "5-"]
     bad += ["(5", "5)", "(-5)", "12 34", "1 2 345", "0 123", "1.5 000", "1$2", "0x10", "1e200"]
-    for style, own in [("{:.2f}", ["1,234"]), ("${:,.2f}", ["$", "$1,23", "-,500", "$5%"])]:
+    for style, own in [("{:.2f}", ["1,234"]), ("${:,.2f}", ["$", "$1,2,3", "1,23.5", "$5%"])]:
         cells = [style.format(value) for value in np.linspace(-3000, 3000, 20)]
         model = logreg_cli.train(write("old.tsv", labelled(x=cells)))
         assert_no_score(model, pd.DataFrame({"x": bad + own}))
