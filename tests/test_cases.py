@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from forms import levels_of
 from pytest import approx
 from tables import notes
 
@@ -18,8 +20,8 @@ CHECKS = {}
 class Case:
     """Hands out each expected value, and remembers which are still unchecked."""
 
-    def __init__(self, name):
-        self.folder = CASES / name
+    def __init__(self, name, logreg):
+        self.folder, self.logreg = CASES / name, logreg
         self.expected = json.loads((self.folder / "expected.json").read_text())
         self.unchecked = set(self.expected) - {"kind", "right", "checked_with"}
         self.new = self.folder / "new.tsv"
@@ -72,10 +74,18 @@ def check(function):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in CASES.iterdir()))
-def test_case(name):
-    case = Case(name)
+def test_case(name, logreg):
+    case = Case(name, logreg)
     CHECKS[name](case)
     assert not case.unchecked
+
+
+@check
+def adult_test_dots(case):
+    model = case.fit("adult.data", test=case.folder / "adult.test")
+    assert model.training.test["rows"] == case["test_rows"]
+    assert model.training.test["log_loss"] == approx(case["test_log_loss"])
+    assert "120 labels without the dot" in notes(model)
 
 
 @check
@@ -84,6 +94,14 @@ def auc_ties(case):
     for metrics in (model.training.train, model.evaluate(case.new)):
         assert [metrics["auc"]] * 2 == approx([case["auc"], wins / pairs])
         assert metrics["average_precision"] == approx(case["average_precision"])
+
+
+@check
+def case_matters(case):
+    for column, levels in case["levels"].items():
+        model = case.train(f"{column}.csv")
+        assert levels_of(model, column) == levels
+        assert model.training.train["auc"] == approx(case["auc"][column], abs=0.005)
 
 
 @check
@@ -138,6 +156,14 @@ def column_order(case):
 
 
 @check
+def common_ids(case):
+    model = case.train("train.csv", holdout=0.2)
+    common = pd.read_csv(case.folder / "train.csv").device.value_counts()[: case["common_levels"]]
+    assert levels_of(model, "device") == ["(rare)", *sorted(common.index)]
+    assert model.training.test["auc"] == approx(case["test_auc"], abs=0.02)
+
+
+@check
 def complete_separation(case):
     assert (case["separation"], case["finite_unpenalized_fit"]) == ("complete", False)
     with pytest.raises(FitError, match="separat") as caught:
@@ -168,6 +194,29 @@ def far_row_overflow(case):
 
 
 @check
+def formula_id(case):
+    case.train("train.csv", id="id").save("model.json")
+    done = case.logreg("predict", "model.json", case.folder / "train.csv")
+    assert [line.split("\t")[0] for line in done.stdout.splitlines()[1:]] == case["ids"]
+    assert "formulas" in done.stderr
+
+
+@check
+def ignored_column_sets_decimal(case):
+    with pytest.raises(DataError, match=f"{case['ambiguous_cell']}.*--no-decimal-comma"):
+        case.train(ignore="choices")
+    clean = case.train("clean.tsv", ignore="choices").coefficients
+    assert case.train(ignore="choices", decimal_comma=False).coefficients == approx(clean)
+
+
+@check
+def label_first_no_header(case):
+    said = notes(case.train("heart.train"))
+    assert "column 7, was taken as the label" in said and "--target 1" in said
+    case.fit("heart.train", target="1")
+
+
+@check
 def label_spellings(case):
     model = case.fit()
     assert model.classes == case["classes"]
@@ -175,6 +224,11 @@ def label_spellings(case):
     assert model.evaluate(case.new)["accuracy"] == case["new_accuracy"]
     words = case.train("train-words.tsv", l2=0)
     assert words.coefficients == approx(model.coefficients) and "Merged the labels" in notes(words)
+
+
+@check
+def percent_and_currency(case):
+    case.fit("loans.csv")
 
 
 @check
@@ -198,10 +252,35 @@ def quasi_separation(case):
 
 
 @check
+def repeated_person(case):
+    done = case.logreg("train", case.folder / "people.csv", "-o", "model.json")
+    assert "example.org" not in done.stdout + done.stderr + Path("model.json").read_text()
+    assert "--group" in done.stderr
+    metrics = case.train("noise.csv", holdout=0.2).training.test
+    assert metrics["auc_ci"][0] < case["noise_test_auc"] < metrics["auc_ci"][1]
+
+
+@check
+def stata_dot_missing(case):
+    case.fit("mostly.csv")
+
+
+@check
 def stray_quotes(case):
     for name in ("train.tsv", "train-quoted.tsv"):
         model = case.fit(name, ignore=case["ignore_columns"])
         assert len(model.predict(case.new)) == case["new_rows"]
+
+
+@check
+def thousands_at_predict(case):
+    model = case.train("train.csv")
+    for name in ("new.csv", "new-clean.csv"):
+        found = model.predict_proba(case.folder / name)[0, 1]
+        assert found == approx(case["new_probability"], abs=0.001)
+    shards = [case.folder / "train.csv", case.folder / "shard.csv"]
+    whole = pd.concat(pd.read_csv(path, sep=";", decimal=",", thousands=".") for path in shards)
+    assert logreg_cli.train(shards).coefficients == approx(logreg_cli.train(whole).coefficients)
 
 
 @check
@@ -212,6 +291,13 @@ def threshold_half(case):
     assert set(model.predict(data)) == {"0"}
     metrics = model.evaluate(data)
     assert (metrics["recall"], metrics["confusion"]) == (case["no_signal_recall"], [[4, 0], [4, 0]])
+
+
+@check
+def titre(case):
+    model = case.train("train.csv")
+    assert levels_of(model, "titre") == case["levels"]
+    assert model.training.train["auc"] == approx(case["auc"], abs=0.005)
 
 
 @check
@@ -231,7 +317,19 @@ def unseen_category(case):
 
 
 @check
+def week_number(case):
+    model = case.train("train.csv")
+    assert model.coefficients == approx(case.train("shuffled.csv").coefficients)
+    assert model.training.train["auc"] == approx(case["auc"], abs=0.005)
+
+
+@check
 def yaml_scalars(case):
     case.fit(config=case.folder / "config.yaml").save("from-config.json")
     case.train(**case["config_as_meant"]).save("from-flags.json")
     assert Path("from-config.json").read_text() == Path("from-flags.json").read_text()
+
+
+@check
+def zeros_mean_missing(case):
+    case.fit("clinic.csv", na="sugar=0,mass=0")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logreg_cli.errors import count, quote, quoted
-from logreg_cli.readers import cells
 from logreg_cli.runtime.dataset import merge
+from logreg_cli.table.levels import means_missing
 from logreg_cli.table.reading import Fault, Reading
 from logreg_cli.table.weights import WeightSums
 from logreg_cli.terms.expression import MISSING_LEVEL
@@ -28,9 +28,7 @@ class Oddities:
     unseen: Counter[str] = field(default_factory=Counter)  # rows, by the stem of their term
     unseen_levels: Counter[tuple[str, str]] = field(default_factory=Counter)  # a few of each
     far: Counter[str] = field(default_factory=Counter)
-    gaps: Counter[str] = field(
-        default_factory=Counter
-    )  # of the blocks where a column has nothing else
+    gaps: Counter[str] = field(default_factory=Counter)  # rows, of blocks with nothing else
     matched: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def __add__(self, other: "Oddities") -> "Oddities":
@@ -63,9 +61,8 @@ class Oddities:
         usual = {number.name: number.missing / fitted_rows for number in schema.numbers}
         for category in schema.categories:
             gap = category.find("")
-            usual[category.column] = (
-                0 if gap is None or category.levels[gap] == "NA" else category.shares[gap]
-            )
+            had_gaps = gap is not None and means_missing(category.levels[gap], category.levels)
+            usual[category.column] = category.shares[gap or 0] if had_gaps else 0
         # A column that had no gaps in so many rows may yet have one in so many.
         chances = {
             name: min(1, share + 1 / fitted_rows) ** self.rows for name, share in usual.items()
@@ -105,7 +102,9 @@ def find_novelties(schema: Schema, reading: Reading) -> tuple[Oddities, list[Fau
 
     blank = [schema.numbers[column].name for column in np.flatnonzero(lowest > highest)]
     blank += [
-        name for name in schema.plan.texts if all(map(cells.is_null, rows.texts[name].values))
+        category.column
+        for category in schema.categories
+        if all(means_missing(text, category.levels) for text in rows.texts[category.column].values)
     ]
     found.gaps.update(dict.fromkeys(blank, len(rows)))
     return found, faults

@@ -9,7 +9,7 @@ import polars as pl
 from logreg_cli.readers.cells import BOOLEAN, DATE, Notation
 from logreg_cli.readers.piece import Cells, Plan, Text
 
-_ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?$"
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?$"
 
 
 def float_attempts(plan: Plan, data: bytes) -> list[tuple[set[str], bool]]:

@@ -12,7 +12,7 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.errors import DataError, quote
 from logreg_cli.matrix import Floats
-from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation
+from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation, is_null
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset, merge
 from logreg_cli.table import kinds
@@ -20,7 +20,7 @@ from logreg_cli.table.distribution import Distribution
 from logreg_cli.table.kinds import CATEGORY, IDENTIFIER
 from logreg_cli.table.levels import LEAST_ROWS, RARE, ValueCounts
 from logreg_cli.table.notation import POINT
-from logreg_cli.table.reading import Fault, Reading, first_faults, read_piece, refusal
+from logreg_cli.table.reading import Fault, Numbered, Reading, first_faults, read_piece, refusal
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.weights import WeightSums
@@ -62,6 +62,13 @@ class _Overturned(Exception):
     """Ends a reading early, before a column that is not needed as text can fill the memory."""
 
 
+class _Undecided(Exception):
+    """Ends a reading early, as a crowded column cannot be judged by the rows read so far."""
+
+    def __init__(self, column: str) -> None:
+        self.column = column
+
+
 class Surveyor:
     """Reads with guessed kinds, and reads again whenever the whole table overturns a guess.
 
@@ -100,6 +107,9 @@ class Surveyor:
                 readings = self._shards.numbered.view(partial(read_piece, plans))
                 readings = readings.keep(summarise, self._receive)
             except _Overturned:
+                continue
+            except _Undecided as undecided:
+                self._judged(undecided.column, self._spread_sample(undecided.column))
                 continue
             survey = self._survey
             assert survey is not None
@@ -159,8 +169,17 @@ class Surveyor:
                     f"{self._table}, column {quote(name)} has more levels than the limit of "
                     f"{limits.LEVELS:,}. Pool its rare ones with --min-count, or --ignore it."
                 )
-            if values.crowded and self._judged(name, values) != CATEGORY:
-                raise _Overturned
+            if values.crowded and name not in self._settled:
+                # Sorting puts the numbers of a mixed column first, and pruning drops rare values.
+                if values.pruned or self._verdict(name, values.counts) in (NUMBER, BOOLEAN):
+                    raise _Undecided(name)
+                if self._judged(name, values.counts) != CATEGORY:
+                    raise _Overturned
+
+    def _spread_sample(self, name: str) -> Counter[str]:
+        plans = [Plan(texts=(name,), na=self._fixed.na)] * len(self._shards.sources)
+        rows = 1 + limits.LEVELS // len(self._shards.pieces)
+        return self._shards.numbered.sum(partial(_sample_of_piece, plans, rows))
 
     def _doubts_number(self, name: str, numbers: int, others: ValueCounts) -> bool:
         """If a number column has many words, it is read as text and judged as such."""
@@ -171,13 +190,15 @@ class Surveyor:
         self._kind_of[name] = CATEGORY
         return True
 
-    def _judged(self, name: str, values: ValueCounts) -> str:
+    def _verdict(self, name: str, spellings: Counter[str]) -> str:
+        return kinds.judge_text(spellings, self._suggested.get(name), name in self._wishes.trusted)
+
+    def _judged(self, name: str, spellings: Counter[str]) -> str:
         if name not in self._settled:
-            trusted = name in self._wishes.trusted
-            kind = kinds.judge_text(values.counts, self._suggested.get(name), trusted)
+            kind = self._verdict(name, spellings)
             if kind not in (NUMBER, BOOLEAN) or self._shards.declared_kind(name) != CATEGORY:
                 self._kind_of[name] = kind
-            elif self._suggested.get(name) == kinds.SURE and len(values.counts) > 2:
+            elif self._suggested.get(name) == kinds.SURE and len(spellings) > 2:
                 self._kind_of[name] = IDENTIFIER
             self._settled.add(name)
         return self._kind_of[name]
@@ -189,7 +210,7 @@ class Surveyor:
             self._doubts_number(name, numbers.get(name, 0), others)
             for name, others in survey.unreadable.items()
         ]
-        judged = [self._judged(name, values) for name, values in survey.texts.items()]
+        judged = [self._judged(name, values.counts) for name, values in survey.texts.items()]
         return not any(doubts) and NUMBER not in judged and BOOLEAN not in judged
 
     def _notations_hold(self, plans: list[Plan], survey: Survey, unsure: tuple[str, ...]) -> bool:
@@ -252,6 +273,11 @@ def _summarise(
     )
 
 
+def _sample_of_piece(plans: list[Plan], rows: int, numbered: Numbered) -> Counter[str]:
+    (text,) = read_piece(plans, numbered).rows.texts.values()
+    return replace(text, codes=text.codes[:: 1 + len(text.codes) // rows]).totals()
+
+
 def _magnitudes(columns: Floats) -> Floats:
     """For each column, whether it has values like 950, like 1.2, and unlike either."""
     counts = np.zeros((3, len(columns)))
@@ -274,5 +300,6 @@ def _pool(common: dict[str, frozenset[str]], spared: tuple[str, ...], rows: Rows
     texts = dict(rows.texts)
     for name, own in common.items():
         if name not in spared:  # a group that is a feature too must keep its values
-            texts[name] = texts[name].renamed([v if v in own else RARE for v in texts[name].values])
+            kept = [v if v in own or is_null(v) else RARE for v in texts[name].values]
+            texts[name] = texts[name].renamed(kept)
     return replace(rows, texts=texts)

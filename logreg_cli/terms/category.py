@@ -10,7 +10,14 @@ import numpy as np
 from logreg_cli.matrix import Ints
 from logreg_cli.readers.cells import Levels
 from logreg_cli.readers.piece import Text
-from logreg_cli.table.levels import RARE, group_spellings, least_rows, natural_order, sort_values
+from logreg_cli.table.levels import (
+    LEAST_ROWS,
+    RARE,
+    group_spellings,
+    least_rows,
+    natural_order,
+    sort_values,
+)
 from logreg_cli.terms.expression import Level, Node
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import written
@@ -75,6 +82,8 @@ class Category(Categorical, frozen=True, tag="category"):
         """Each level's weight, with the rare ones pooled, and the rows that a level needed."""
         groups = group_spellings(summary.people, self.as_typed)
         people = {level: sum(map(summary.people.__getitem__, own)) for level, own in groups.items()}
+        if min_count is None and RARE in people:  # the loader has pooled a very long list already
+            min_count = LEAST_ROWS
         least = least_rows([size for level, size in people.items() if level], min_count)
         weights: dict[str, float] = {}
         for level, own in groups.items():
