@@ -40,6 +40,11 @@ def as_parquet(frame, name="table"):
     return f"{name}.parquet"
 
 
+def as_workbook(frame):
+    frame.to_excel("table.xlsx", index=False, engine="xlsxwriter")
+    return "table.xlsx"
+
+
 FORMS = {
     "small text": as_text,
     "large text": as_text,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from logreg_cli.readers.fields import fill_from_fields
 from logreg_cli.readers.piece import Cells, Plan, Text, check_shape, piece_rows
 
 _SAMPLED = 20
+_FRACTIONS = {float, np.float64, Decimal}
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,12 @@ class ArrayPiece:
                 seconds = values.astype("datetime64[s]")
                 matrix[1 + i] = np.where(np.isnat(seconds), np.nan, seconds.astype(np.int64))
             elif (text := fill_from_fields(_fields(values), plan, name, matrix[1 + i])) is not None:
-                leftovers[i] = np.arange(length), text
+                rows = np.arange(length)
+                if values.dtype == object and notation.takes_typed_numbers:
+                    # Among text such as 1.125,50 a typed 1.125 still means what it says.
+                    typed = np.array([type(value) in _FRACTIONS for value in values], bool)
+                    matrix[1 + i, typed], rows = values[typed], rows[~typed]
+                leftovers[i] = rows, Text(text.codes[rows], text.values)
         texts = {name: _coded(self._column(name)) for name in plan.texts}
         ids = {name: _fields(self._column(name)) for name in plan.ids}
         return Cells(matrix, leftovers, texts, ids, range(length))
@@ -80,9 +87,10 @@ def _are_numbers(values: np.ndarray) -> bool:
     if values.dtype.kind != "O":
         return values.dtype.kind in "iuf"
     listed = values.tolist()
-    if not set(map(type, listed)) <= {int, float, type(None)}:
+    if not (types := set(map(type, listed))) <= {int, type(None), *_FRACTIONS}:
         return False
-    return max(map(abs, filter(None, listed)), default=0) < 2**1023  # an int has no limit
+    unbounded = (value for value in listed if type(value) is int) if int in types else ()
+    return max(map(abs, unbounded), default=0) < 2**1023
 
 
 def _fields(values: np.ndarray) -> list[str]:

@@ -28,7 +28,7 @@ _DAY = (
 _DATE = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){cells.TIME})?"
 _ADDRESS = (  # e-mail, UUID or hash, IP, social security and telephone numbers
     r"[^@ ]+@[^@ ]+\.[a-z]{2,}|\{?(?:[\da-f]-?){16,}\}?|\d{1,3}(?:\.\d{1,3}){3}"
-    r"|\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}"
+    r"|\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}|\+\d[\d ()-]{8,}\d"
 )
 _ENTITY = (
     "user|customer|cust|client|patient|subject|participant|respondent|person|member|account"
@@ -38,7 +38,10 @@ _IDENTIFIER_NAME = re.compile(
     r"(?:.*[\W_])?(?:id|uu?id|guid|ssn)|id[\W_].*|unnamed.*|#|\.\.\.1|"
     rf"|(?:row|line)[\W_]?(?:names?|num|number|no)|(?:{_ENTITY})[\W_]?(?:id|no\.?|nr|num|number|key)"
 )
-_ENTITY_NAME = re.compile("patient|subject|participant|respondent|(?:.*[\\W_])?key")
+_ENTITY_NAME = re.compile(
+    r"patient|subject|participant|respondent|(?:.*[\W_])?key"
+    rf"|(?:(?:{_ENTITY}|full|first|last|sur)[\W_]?)?name"
+)
 _COUNTER_NAME = re.compile(
     r"(?!week|day|month|year).*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case"
 )
@@ -108,9 +111,13 @@ def judge_text(spellings: Counter[str], name_suggests: str | None, trusted: bool
     if truths and truths + present["0"] + present["1"] >= 0.9 * total:
         return BOOLEAN
     if not trusted and distinct > 2:
-        named = name_suggests == SURE or (name_suggests and distinct >= max(8, 0.98 * total))
+        named = (
+            name_suggests == SURE
+            or (name_suggests == ENTITY and distinct > MANY)
+            or (name_suggests and distinct >= max(8, 0.98 * total))
+        )
         words = [value for value in present if not is_amount(value)]
-        if words and (named or _mostly(_ADDRESS, present)):
+        if words and (named or _are_addresses(present)):
             return IDENTIFIER
     return _by_form(present, distinct / total)
 
@@ -128,8 +135,20 @@ def _by_form(present: Counter[str], distinct_share: float) -> str:
     return FREE_TEXT if many and wordy and distinct_share > 0.2 else CATEGORY
 
 
+def _are_addresses(values: Collection[str]) -> bool:
+    """A few words, such as none or unknown, may stand in for an address."""
+    marked = [value for value in values if _has_mark(value)]
+    stand_ins = len(values) - len(marked)
+    few = stand_ins <= max(2, 0.1 * len(values)) and len(marked) > 2
+    return few and _mostly(_ADDRESS, marked)
+
+
+def _has_mark(value: str) -> bool:
+    return "@" in value or any(map(str.isdigit, value))
+
+
 def _mostly(pattern: str, values: Collection[str]) -> bool:
-    digits = [value for value in values if "@" in value or any(map(str.isdigit, value))]
+    digits = list(filter(_has_mark, values))
     if len(digits) < 0.9 * len(values):  # most tables need never compile these long patterns
         return False
     return sum(map(bool, map(re.compile(pattern).fullmatch, digits))) >= 0.9 * len(values)

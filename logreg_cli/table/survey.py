@@ -171,9 +171,11 @@ class Surveyor:
                 )
             if values.crowded and name not in self._settled:
                 # Sorting puts the numbers of a mixed column first, and pruning drops rare values.
-                if values.pruned or self._verdict(name, values.counts) in (NUMBER, BOOLEAN):
+                kind = self._verdict(name, values.counts)
+                if values.pruned or kind in (NUMBER, BOOLEAN):
                     raise _Undecided(name)
-                if self._judged(name, values.counts) != CATEGORY:
+                self._settle(name, kind, len(values.counts))
+                if self._kind_of[name] != CATEGORY:
                     raise _Overturned
 
     def _spread_sample(self, name: str) -> Counter[str]:
@@ -195,13 +197,15 @@ class Surveyor:
 
     def _judged(self, name: str, spellings: Counter[str]) -> str:
         if name not in self._settled:
-            kind = self._verdict(name, spellings)
-            if kind not in (NUMBER, BOOLEAN) or self._shards.declared_kind(name) != CATEGORY:
-                self._kind_of[name] = kind
-            elif self._suggested.get(name) == kinds.SURE and len(spellings) > 2:
-                self._kind_of[name] = IDENTIFIER
-            self._settled.add(name)
+            self._settle(name, self._verdict(name, spellings), len(spellings))
         return self._kind_of[name]
+
+    def _settle(self, name: str, kind: str, distinct: int) -> None:
+        if kind == IDENTIFIER or self._shards.declared_kind(name) != CATEGORY:
+            self._kind_of[name] = kind
+        elif self._suggested.get(name) == kinds.SURE and distinct > 2:
+            self._kind_of[name] = IDENTIFIER
+        self._settled.add(name)
 
     def _kinds_hold(self, plan: Plan, survey: Survey) -> bool:
         """Update the kinds, and say whether the rows were read as they need to be."""

@@ -8,7 +8,7 @@ from tables import both_parsers, notes  # noqa: F401
 
 from logreg_cli import DataError, LogregWarning, UsageError, train
 
-# ruff: noqa: F811
+# ruff: noqa: F811 (fixtures are imported, and then named as arguments)
 
 
 def filled(frame):

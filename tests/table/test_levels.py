@@ -11,13 +11,17 @@ from tables import notes
 
 from logreg_cli import DataError, inspect, limits, train
 
-# ruff: noqa: F811
+# ruff: noqa: F811 (fixtures are imported, and then named as arguments)
 
 IDENTIFIERS = {
     "id": [i // 3 for i in range(ROWS)],
     "MGR_ID": [100, 205, 311, 478, 590],
     "customerId": [f"C{i}" for i in range(12)],
     "contact": [f"p{i}@example.org" for i in range(12)],
+    "reach": ["a@b.org", "c@d.org", "e@f.org", "none"],
+    "call": [f"+44 20 7946 00{i:02}" for i in range(12)],
+    "patient": [f"P{i}" for i in range(24)],
+    "Full Name": [f"Ann {letter}. Lee" for letter in "ABCDEFGHIJKLMNOPQRSTUVWX"],
     "session": [f"123e4567-e89b-12d3-a456-4266141740{i:02}" for i in range(12)],
 }
 MOSTLY_RARE = ["big", "large"] * 30 + [f"secret{i // 2}" for i in range(60)]
@@ -51,6 +55,7 @@ def test_names_that_only_resemble_an_identifier(form):
     frame = people(
         has_id=[0, 1], paid=range(0, 900, 7), week_number=range(52), titre=["1:10", "1:20"]
     )
+    frame.insert(0, "subject", ["art", "law", "maths"] * 40)
     assert left_out(train(form(frame))) == {}
 
 
@@ -62,8 +67,9 @@ def test_the_index_of_pandas_is_no_feature(name):
     assert_same_fit(train("table.parquet", l2=0), frame)
 
 
-def test_a_category_dtype_is_a_category():
-    frame = people(ward=[3, 1, 2]).astype({"ward": int}).astype({"ward": "category"})
+@pytest.mark.parametrize("values", [[3, 1, 2], ["2020-01-01", "2020-07-01"]])
+def test_a_category_dtype_is_a_category(values):
+    frame = people(wave=values).infer_objects().astype({"wave": "category"})
     assert_same_fit(train(frame, l2=0), frame)
 
 

@@ -1,15 +1,18 @@
 """Numbers and dates mean the same however they are written, in training and in new data."""
 
+from decimal import Decimal
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
-from forms import ROWS, as_parquet, as_text, assert_same_fit, form, peer_fit, people  # noqa: F401
+from forms import ROWS, as_parquet, as_text, as_workbook, assert_same_fit, form, peer_fit, people  # noqa: F401
 from pytest import approx
 from tables import both_parsers  # noqa: F401
 
 from logreg_cli import DataError, load, train
 
-# ruff: noqa: F811
+# ruff: noqa: F811 (fixtures are imported, and then named as arguments)
 
 AMOUNTS = np.random.default_rng(0).integers(-300_000, 900_000, ROWS) / 100
 WHOLE = np.abs(AMOUNTS).round()
@@ -108,6 +111,25 @@ def test_a_new_file_whose_other_columns_changed_their_mark_is_in_doubt(both_pars
         model.predict(as_text(people(2, a=["7.000"])))
 
 
+@pytest.mark.parametrize(
+    ("typed", "number"),
+    [(as_workbook, float), *product([as_parquet, pd.DataFrame], [float, Decimal])],
+)
+def test_a_typed_number_has_no_mark_to_doubt(typed, number):
+    cells = [number(text) for text in ("1.125", "950", "3.375", "120")]
+    plain = people(a=cells).astype(float)
+    assert_same_fit(train(typed(people(a=cells)), l2=0), plain)
+    model = train(as_text(spelled(european, a=AMOUNTS)))
+    new = people(2, a=cells[:1]).assign(x=0)
+    assert model.predict_proba(typed(new)) == approx(model.predict_proba(new.astype(float)))
+
+
+def test_a_typed_number_among_text_keeps_its_value():
+    model = train(as_text(spelled(european, a=AMOUNTS)))
+    expected = model.predict_proba(people(2, a=[1.125, 1125.5]))
+    assert model.predict_proba(people(2, a=[1.125, "1.125,50"])) == approx(expected)
+
+
 def test_shards_may_differ_in_their_marks(both_parsers):
     plain = people(a=AMOUNTS).astype({"a": float})
     plain[60:].to_csv("other.csv", sep=";", decimal=",", index=False)
@@ -134,14 +156,8 @@ def test_a_column_too_tiny_for_a_finite_weight_is_refused(form):
 @pytest.mark.parametrize("scale", [1e-280, 1e-160])
 def test_a_tiny_column_saves_a_model_that_loads(both_parsers, scale):
     path = as_text(people(a=AMOUNTS / 1000 * scale))
-    model = train(path)
-    usual = people(a=AMOUNTS)
-    assert saved(model).predict_proba(path) == approx(train(usual).predict_proba(usual))
-
-
-def as_workbook(frame):
-    frame.to_excel("table.xlsx", index=False, engine="xlsxwriter")
-    return "table.xlsx"
+    expected = peer_fit(people(a=AMOUNTS).astype(float)).fittedvalues.tolist()
+    assert saved(train(path, l2=0)).predict_proba(path)[:, 1] == approx(expected)
 
 
 def assert_dates_fit(table, days=DAYS, **settings):
