@@ -32,6 +32,8 @@ def inspection_page(model: FittedModel, result: Summary) -> Page:
     facts += [("Reference", ", ".join(references))] if references else []
     if model.schema.categorical and not result["reference_levels"]:
         facts.append(("Levels", "no reference: to compare two levels, divide their odds ratios"))
+    offsets = [term.label for term in model.schema.terms if not term.slots.names]
+    facts += [("Offset", f"{' + '.join(offsets)}, with the weight 1")] if offsets else []
     facts += [("Collinear", ", ".join(result["aliased"]))] if result["aliased"] else []
     facts += left_out_facts(result["left_out"], width=sys.maxsize)
 

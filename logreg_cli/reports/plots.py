@@ -13,6 +13,8 @@ from logreg_cli.reports.figures import colour, figure_file, label
 from logreg_cli.reports.page import amount, figure
 from logreg_cli.reports.wording import describe_fit
 from logreg_cli.terms.expression import MISSING_LEVEL
+from logreg_cli.terms.schema import Schema
+from logreg_cli.terms.term import Categorical, Numeric
 
 _LINES = 10
 _WEIGHT_PANELS = 5
@@ -129,15 +131,7 @@ def _draw_confusion(axes: Any, evaluation: Evaluation) -> None:
 
 def plot_forest(model: FittedModel, result: Mapping[str, Any], path: str) -> None:
     """Number columns are drawn per standard deviation, so that their units do not set the scale."""
-    schema, flags = (
-        model.schema,
-        {n.name for n in model.schema.numbers if (n.low, n.high) == (0, 1)},
-    )
-    dense = (effect for effect in schema.effects if effect.span.start < schema.dense)
-    measured = [
-        e for e in dense if not (flags.issuperset(e.reads) or e.name.endswith(MISSING_LEVEL))
-    ]
-    numbers = {name for effect in measured for name in schema.slots.names[effect.span]}
+    numbers = _measured(model.schema)
     shown = terms = [term for term in result["terms"] if term["sd"] is not None]
     title = f"Odds of {label(result['target'])}"
     if model.schema.labels.positive:
@@ -164,6 +158,23 @@ def plot_forest(model: FittedModel, result: Mapping[str, Any], path: str) -> Non
         _log_axis(axes, "x")
         axes.set_xlabel("odds ratio" + (", with 95% interval" if model.fit.std_errors else ""))
         sheet.suptitle(title)
+
+
+def _measured(schema: Schema) -> set[str]:
+    """The coefficients that depend on a column's units, a slope for one level among them."""
+    flags = {number.name for number in schema.numbers if (number.low, number.high) == (0, 1)}
+    names: set[str] = set()
+    for term, span in zip(schema.terms, schema.spans, strict=True):
+        if isinstance(term, Categorical):
+            continue
+        factors = [term] if isinstance(term, Numeric) else term.arguments
+        columns = {name for own in factors if isinstance(own, Numeric) for name in own.reads}
+        columns -= flags
+        slots = schema.slots.names[span]
+        for effect in term.effects:
+            if columns.intersection(effect.reads) and not effect.name.endswith(MISSING_LEVEL):
+                names.update(slots[effect.span])
+    return names
 
 
 def _log_axis(axes: Any, which: str) -> None:
