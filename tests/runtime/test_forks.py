@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks")
 
+FRAME = "import pandas; table = pandas.DataFrame(rows, columns=['x1', 'x2', 'y'])"
 SCRIPT = """
 import multiprocessing, numpy, logreg_cli
 rows = numpy.load("rows.npy")
@@ -27,8 +28,8 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @pytest.mark.parametrize("rows", [300, 60_000])
 @pytest.mark.parametrize(
     "table",
-    ["table = rows", "import pandas; table = pandas.DataFrame(rows, columns=['x1', 'x2', 'y'])"],
-    ids=["array", "pandas"],
+    ["table = rows", FRAME, f"{FRAME}; table['y'] = table['y'].map({{0: 'no', 1: 'yes'}})"],
+    ids=["array", "pandas", "pandas with text"],
 )
 def test_a_fork_trains_as_its_parent_did(table, rows):
     random = np.random.default_rng(0)
