@@ -244,3 +244,8 @@ def test_a_type_checker_sees_the_interface():
     )
     assert [line[:9] for line in checked.stdout.splitlines()[:-1]] == ["user.py:4", "user.py:5"]
     assert (root / "py.typed").exists()
+
+
+def test_a_mapping_may_list_several_missing_tokens():
+    table = {"a": [1, 9, 3, 2, 5, 7], "y": [0, 1, 0, 1, 1, 0]}
+    assert logreg_cli.train(table, na={"a": [9, 2]}).schema.numbers[0].missing == 2

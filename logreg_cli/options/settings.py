@@ -281,7 +281,8 @@ def convert(name: str, value: Any, where: str | None = None) -> Any:
     declared = DECLARATIONS[name]
     if declared.many:
         if name in PAIRED and isinstance(value, Mapping):
-            value = [f"{column}={text}" for column, text in value.items()]
+            lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in value.items()}
+            value = [f"{column}={text}" for column, texts in lists.items() for text in texts]
         return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
     if name == "test" and not isinstance(value, str | os.PathLike) and not where:
         return value  # from Python, a table in memory

@@ -6,6 +6,8 @@ import numpy as np
 
 from logreg_cli.matrix import Floats
 
+_TINY = 1e-110  # a column of less spread is scaled up, so that its squares do not underflow
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -13,7 +15,7 @@ class Moments:
 
     weight: Floats
     mean: Floats
-    squares: Floats  # of deviations from the mean
+    length: Floats  # the root of the summed squares of deviations from the mean
     low: Floats
     high: Floats
     missing: Floats
@@ -23,15 +25,19 @@ class Moments:
         gaps = None if complete else np.isnan(x)
         total = np.full(len(x), weight.sum()) if gaps is None else ~gaps @ weight
         mean = (x if gaps is None else np.where(gaps, 0, x)) @ weight / np.where(total, total, 1)
+        low = (np.minimum if complete else np.fmin).reduce(x, axis=1, initial=np.inf)
+        high = (np.maximum if complete else np.fmax).reduce(x, axis=1, initial=-np.inf)
         deviations = x - mean[:, None]
+        tiny = (high > low) & (high - low < _TINY)
+        deviations[tiny] /= _TINY**2
         if gaps is not None:
             deviations[gaps] = 0
         return cls(
             total,
             mean,
-            np.square(deviations, out=deviations) @ weight,
-            (np.minimum if complete else np.fmin).reduce(x, axis=1, initial=np.inf),
-            (np.maximum if complete else np.fmax).reduce(x, axis=1, initial=-np.inf),
+            np.sqrt(np.square(deviations, out=deviations) @ weight) * np.where(tiny, _TINY**2, 1),
+            low,
+            high,
             np.zeros(len(x)) if gaps is None else gaps.sum(axis=1),
         )
 
@@ -41,7 +47,7 @@ class Moments:
         return Moments(
             weight,
             self.mean + share * shift,
-            self.squares + other.squares + self.weight * share * shift**2,
+            np.hypot(np.hypot(self.length, other.length), np.sqrt(self.weight * share) * shift),
             np.minimum(self.low, other.low),
             np.maximum(self.high, other.high),
             self.missing + other.missing,
@@ -53,6 +59,6 @@ class Moments:
     @property
     def deviation(self) -> Floats:
         spread = np.maximum(self.high - self.low, 0)
-        deviation = np.sqrt(self.squares / np.where(self.weight, self.weight, 1))
-        # Squares are not quite 0 for a constant, and underflow or overflow for extreme values.
+        deviation = self.length / np.sqrt(np.where(self.weight, self.weight, 1))
+        # Squares are not quite 0 for a constant, and overflow for extreme values.
         return np.where((deviation > 0) & (deviation <= spread), deviation, spread)

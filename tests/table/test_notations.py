@@ -158,6 +158,10 @@ def test_a_tiny_column_saves_a_model_that_loads(both_parsers, scale):
     path = as_text(people(a=AMOUNTS / 1000 * scale))
     expected = peer_fit(people(a=AMOUNTS).astype(float)).fittedvalues.tolist()
     assert saved(train(path, l2=0)).predict_proba(path)[:, 1] == approx(expected)
+    ordinary = train(people(a=AMOUNTS)).coefficients["a"]  # a standardised penalty knows no units
+    assert train(as_text(people(a=AMOUNTS / 1000 * scale))).coefficients[
+        "a"
+    ] / 1000 * scale == approx(ordinary)
 
 
 def assert_dates_fit(table, days=DAYS, **settings):
