@@ -14,30 +14,31 @@ from logreg_cli import limits
 from logreg_cli.export import standalone
 from logreg_cli.export.tree import score_trees
 from logreg_cli.model.model import FittedModel
-from logreg_cli.readers import cells
+from logreg_cli.readers import cells, words
 from logreg_cli.terms import expression as tree
 from logreg_cli.terms.expression import Expression
 
 
 def export_python(model: FittedModel) -> str:
-    """`standalone.py`, with `cells.py` for its import and the model for its stubs."""
+    """`standalone.py`, with the files that it imports, and the model for its stubs."""
     printer = _Printer()
     scores = [printer(total) for total in score_trees(model)]
-    description = _description(model) | {"categories": printer.categories, "tables": printer.tables}
+    description = _description(model) | {
+        "categories": printer.categories,
+        "tables": printer.tables,
+        "vocabularies": printer.vocabularies,
+    }
     literal = pformat(description, width=100, sort_dicts=False)
     body = indent(f"{''.join(printer.lines)}return [{_listed(scores)}]\n", "    ")
     replacements = {
-        "from logreg_cli.readers.cells import": _without_docstring(_source(cells)),
         "MODEL: dict[str, Any] = {}": f"MODEL: dict[str, Any] = {literal}\n",
         "    raise NotImplementedError": body,
     }
-    source = _source(standalone)
-    lines = source.splitlines(keepends=True)
-    (imported,) = (n for n in ast.parse(source).body if getattr(n, "module", "") == cells.__name__)
-    del lines[imported.lineno : imported.end_lineno]
+    carried = {cells.__name__: _carried(cells)}
+    carried |= {words.__name__: _carried(words)} if printer.vocabularies else {}
     return "".join(
         next((new for old, new in replacements.items() if line.startswith(old)), line)
-        for line in lines
+        for line in _with_imports_replaced(standalone, carried)
     )
 
 
@@ -64,6 +65,7 @@ class _Printer:
         self.lines: list[str] = []
         self.categories: list[dict[str, Any]] = []
         self.tables: list[dict[tuple[Expression, ...], Expression]] = []
+        self.vocabularies: list[dict[str, tuple[float, float]]] = []
         self._variables: dict[tree.Node, str] = {}
 
     def __call__(self, node: Expression) -> str:
@@ -74,6 +76,11 @@ class _Printer:
                 return f"row.given[{column!r}] is None"
             case tree.DatePart(column, part):
                 return f"row.date_part({column!r}, {part!r})"
+            case tree.TextScore(column, unit, longest, entries):
+                self.vocabularies.append({word: (idf, weight) for word, idf, weight in entries})
+                return (
+                    f"row.text_score({column!r}, {unit!r}, {longest}, {len(self.vocabularies) - 1})"
+                )
             case tree.Level() | tree.Named():
                 return self._variables.get(node) or self._variable(node)
             case tree.Operation(symbol):
@@ -113,9 +120,15 @@ def _listed(items: list[str]) -> str:
     return "\n" + indent("".join(f"{item},\n" for item in items), "    ")
 
 
-def _source(module: ModuleType) -> str:
-    return Path(str(module.__file__)).read_text(encoding="utf-8")
+def _with_imports_replaced(module: ModuleType, sources: dict[str, str]) -> list[str]:
+    """Its lines, with these sources or with nothing where it imports from this package."""
+    source = Path(str(module.__file__)).read_text(encoding="utf-8")
+    lines = source.splitlines(keepends=True)
+    for node in reversed(ast.parse(source).body):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("logreg_cli"):
+            lines[node.lineno - 1 : node.end_lineno] = [sources.get(str(node.module), "")]
+    return lines
 
 
-def _without_docstring(source: str) -> str:
-    return "".join(source.splitlines(keepends=True)[ast.parse(source).body[0].end_lineno :])
+def _carried(module: ModuleType) -> str:
+    return "".join(_with_imports_replaced(module, {})).split('"""', 2)[2]  # without its docstring

@@ -46,6 +46,8 @@ def _header(schema: Schema, table: str) -> str:
 
 
 def _check_exportable(schema: Schema) -> None:
+    if texts := [term.label for term in schema.terms if term.bags and term.labels]:
+        raise UsageError(f"SQL cannot score the term {quote(texts[0])}. Use --to python.")
     if schema.imputer:
         raise UsageError(
             f"A model with --impute {schema.imputer.method} cannot be exported to SQL. "

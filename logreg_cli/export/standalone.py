@@ -8,6 +8,7 @@ import csv
 import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from functools import cache
@@ -25,6 +26,7 @@ from logreg_cli.readers.cells import (
     token_values,
     value_key,
 )
+from logreg_cli.readers.words import pieces_of
 
 MODEL: dict[str, Any] = {}
 
@@ -70,6 +72,16 @@ class _Row:
         na = MODEL["na"].get(category["column"], ())
         code = _levels(position).find("" if na and value_key(text) in na else text)
         return str(category["names"][-1 if code is None else code])
+
+    def text_score(self, name: str, unit: str, longest: int, position: int) -> float:
+        text, known = as_text(_value(self._row, name)), MODEL["vocabularies"][position]
+        if is_missing_number(text, MODEL["na"].get(name, ())):
+            return 0.0
+        rare = next(reversed(known))
+        counts = Counter(own if own in known else rare for own in pieces_of(text, unit, longest))
+        values = {word: times * known[word][0] for word, times in counts.items()}
+        length = math.hypot(*values.values())
+        return math.fsum(value / length * known[word][1] for word, value in values.items())
 
     def date_part(self, name: str, part: str) -> int:
         elapsed = timedelta(seconds=math.floor(self.filled[name]))
@@ -157,6 +169,7 @@ def _main() -> None:
         open(sys.argv[1] if sys.argv[1:] else 0, encoding="utf-8-sig", newline="") as source,
         open(1, "w", encoding="utf-8", newline="", closefd=False) as output,
     ):
+        csv.field_size_limit(1 << 24)
         lines = csv.reader(source, delimiter="\t", strict=True)
         writer = csv.writer(output, delimiter="\t", lineterminator="\n")
 

@@ -15,6 +15,7 @@ from logreg_cli.table.levels import FEW_ROWS, LEAST_ROWS
 from logreg_cli.terms.schema import Schema, Units
 
 WHOLE_WEIGHTS = 1000  # their Hessian takes 5 MB of the model file
+_SPARSE_CORE = 100  # only the commonest words go together much
 # A sample's Hessian is off by about sqrt(weights / rows), which only shifts how batches are mixed.
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_SLOT = 10_000, 20
 
@@ -25,7 +26,8 @@ def summarise_loss(
     """`earlier` is the loss of earlier rows. `balanced` says that the gradient is the ridge's."""
     objective = point.objective
     weights, (outputs, slots) = objective.matrix(point.w), schema.shape
-    room = WHOLE_WEIGHTS // outputs
+    room = max(schema.dense, _SPARSE_CORE) if schema.plan.bags else WHOLE_WEIGHTS
+    room = min(room, WHOLE_WEIGHTS // outputs)
     sample = objective.sample(max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SLOT * min(slots, room)))
     core = _choose_core(sample, earlier, schema, room)
     own_outputs, own_slots = np.repeat(np.arange(outputs), len(core)), np.tile(core, outputs)

@@ -54,6 +54,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
     seeds = [derive_seed(settings.seed, run) for run in range(settings.runs)]
     with open_workspace(settings) as workspace:
         task = load_task(job.data, settings, workspace)
+        settings, *variants = map(task.with_defaults, [settings, *variants])
         learned = task.learn(settings)
         notes, columns = task.notes(learned), learned.schema.columns
         if settings.positive is None:

@@ -19,7 +19,7 @@ from logreg_cli.table import notices
 from logreg_cli.table.labels import MISSING, UNKNOWN, Labels
 from logreg_cli.table.names import Names, header_names
 from logreg_cli.table.reading import Fault, Numbered, Reading, read_piece, refusal
-from logreg_cli.table.roles import given_names
+from logreg_cli.table.roles import given_names, holds_pairs
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.tokens import Tokens
@@ -87,16 +87,14 @@ def open_new(
 ) -> NewData:
     """The `optional` columns can be read too, if every shard has them."""
     levels = [level for category in schema.categories for level in category.levels]
-    sources = open_sources(
-        tables, settings, Expected.like(schema.columns.names, schema.columns.header, levels)
-    )
+    expected = Expected.like(schema.columns.names, schema.columns.header, levels)
+    sparse = (min(1, indexed.indices[0]), indexed.width) if (indexed := schema.indexed) else None
+    sources = open_sources(tables, settings, expected._replace(for_model=True, sparse=sparse))
     names = [_names(source, schema, settings) for source in sources]
     known = Names(list(dict.fromkeys([*schema.columns.names, *names[0].names])), sources[0].name)
     tokens = schema.columns.na | Tokens.parse(settings.na, known)
     found = [name for name in optional if all(own.position(name) is not None for own in names)]
-    plan = replace(
-        schema.plan, na=tokens.planned([*schema.plan.numbers, *schema.plan.texts, *found])
-    )
+    plan = replace(schema.plan, na=tokens.planned([*schema.plan.features, *found]))
     notes: list[str] = []
     if labelled:
         plan, notes = _with_labels(plan, schema, names[0], settings)
@@ -105,7 +103,7 @@ def open_new(
     else:
         ids = [name for name in schema.columns.ids if names[0].position(name) is not None]
         plan = replace(plan, ids=tuple(ids))
-    positions = [own.positions([*plan.numeric, *plan.texts, *plan.ids, *found]) for own in names]
+    positions = [own.positions([*plan.numeric, *plan.features, *plan.ids, *found]) for own in names]
     outputs = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
     shards = Shards(sources, positions, settings, workspace, 1 + outputs // sources[0].width)
     return NewData(schema, settings, shards, names[0], plan, tokens, labelled, notes)
@@ -129,7 +127,13 @@ def _with_labels(
 
 
 def _names(source: Source, schema: Schema, settings: Settings) -> Names:
-    columns, used = schema.columns, {*schema.plan.numbers, *schema.plan.texts}
+    columns, used = schema.columns, set(schema.plan.features)
+    if holds_pairs(source) != bool(schema.indexed):
+        given, trained = ("LIBSVM pairs", "a table of columns")[:: 1 if holds_pairs(source) else -1]
+        raise DataError(
+            f"{source.name} is read as {given}, but the model was trained on {trained}. "
+            "Give it rows of the same kind."
+        )
     if source.header is not None:
         names = Names(header_names(source.header), source.name)
         if not columns.header and all(names.position(name) is None for name in used):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from logreg_cli.errors import count, quote, quoted
+from logreg_cli.errors import DataError, count, quote, quoted
+from logreg_cli.readers.piece import PAIRS
 from logreg_cli.runtime.dataset import merge
 from logreg_cli.table.levels import means_missing
 from logreg_cli.table.reading import Fault, Reading
@@ -15,6 +16,7 @@ from logreg_cli.terms.schema import Schema
 
 _NAMED_LEVELS = 5
 _CHANCE = 0.01  # a column is blank by more than chance if so many gaps were less likely than this
+_EMPTY_TEXTS = 0.9  # their share in training is not kept, and most comment fields stay empty
 _REMEDY = "Correct it, or leave out --strict to score it anyway."
 
 
@@ -27,6 +29,7 @@ class Oddities:
     weights: WeightSums = WeightSums(0, 0, 0, 0.0)
     unseen: Counter[str] = field(default_factory=Counter)  # rows, by the stem of their term
     unseen_levels: Counter[tuple[str, str]] = field(default_factory=Counter)  # a few of each
+    skipped: int = 0  # values at an index that training never saw
     far: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)  # rows, of blocks with nothing else
     matched: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -47,6 +50,10 @@ class Oddities:
                 f"Column {quote(stem)}: {count(rows, 'row')} with an unseen level "
                 f"({quoted(levels, _NAMED_LEVELS)}) got the column's average effect."
             )
+        if self.skipped:
+            notes.append(
+                f"Skipped {count(self.skipped, 'value')} at indices that training never saw."
+            )
         for number in schema.numbers if self.far else ():
             if rows := self.far[number.name]:
                 notes.append(
@@ -59,6 +66,7 @@ class Oddities:
         if not self.gaps:
             return []
         usual = {number.name: number.missing / fitted_rows for number in schema.numbers}
+        usual |= {bag.column: _EMPTY_TEXTS for bag in schema.plan.bags}
         for category in schema.categories:
             gap = category.find("")
             had_gaps = gap is not None and means_missing(category.levels[gap], category.levels)
@@ -90,6 +98,17 @@ def find_novelties(schema: Schema, reading: Reading) -> tuple[Oddities, list[Fau
             found.unseen_levels.update((term.stem, level) for level in levels)
             note(unseen[0], term.stem, levels[0], "is a level that was not seen in training.")
 
+    if schema.indexed:
+        places, indices = schema.indexed.unseen(inputs)
+        if schema.indexed.width and 0 in indices:
+            raise DataError(
+                "These rows count their indices from 0, but the model numbers its matrix's columns "
+                "from 1. Write the file with zero_based=False, or pass a matrix."
+            )
+        if len(places):
+            found.skipped = len(places)
+            note(places[0], PAIRS, str(indices[0]), "is an index that was not seen in training.")
+
     numbers, (low, high) = rows.columns(schema.plan.numbers), schema.usual_range
     lowest = np.fmin.reduce(numbers, axis=1, initial=np.inf)
     highest = np.fmax.reduce(numbers, axis=1, initial=-np.inf)
@@ -106,5 +125,6 @@ def find_novelties(schema: Schema, reading: Reading) -> tuple[Oddities, list[Fau
         for category in schema.categories
         if all(means_missing(text, category.levels) for text in rows.texts[category.column].values)
     ]
+    blank += {bag.column for bag in schema.plan.bags if not rows.bags[bag].values.nnz}
     found.gaps.update(dict.fromkeys(blank, len(rows)))
     return found, faults

@@ -1,7 +1,7 @@
 """From the tables that a user names to training rows, and what those say about the columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,9 +18,9 @@ from logreg_cli.table.roles import open_table
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.expression import MISSING_LEVEL
 from logreg_cli.terms.formula import Formula, make_formula, needs_of, parse_terms
-from logreg_cli.terms.learning import Census, count_rows, learn_schema
+from logreg_cli.terms.learning import Census, NoUsableColumns, count_rows, learn_schema
 from logreg_cli.terms.schema import Schema
-from logreg_cli.terms.syntax import written
+from logreg_cli.terms.syntax import Factors, parse, written
 
 
 class Learned(NamedTuple):
@@ -35,6 +35,12 @@ class Task:
 
     table: Table
     formula: Formula
+
+    def with_defaults(self, settings: Settings) -> Settings:
+        """Words are not standardised, so no one penalty suits all texts."""
+        has_words = any(term.bags for term in self.formula.terms) and not self.table.roles.pairs
+        untouched = settings.l2 is None and settings.ridge
+        return replace(settings, l2="auto") if has_words and untouched else settings
 
     def learn(self, settings: Settings) -> Learned:
         table = self.table
@@ -72,9 +78,30 @@ class Task:
 
 def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -> Task:
     parsed, roles = parse_terms(settings), open_table(tables, settings)
-    table = load_table(roles, needs_of(parsed, roles), settings, workspace)
-    _refuse_unusable_features(table, table.columns.left_out)
-    return Task(table, make_formula(parsed, table, settings))
+
+    def loaded(terms: list[Factors]) -> Task:
+        table = load_table(roles, needs_of(terms, roles), settings, workspace)
+        return Task(table, make_formula(terms, table, settings))
+
+    task = loaded(parsed)
+    if texts := _texts_to_use(task, settings):
+        del task
+        task = loaded(parsed + parse(", ".join(f"words({written(name)})" for name in texts)))
+    _refuse_unusable_features(task.table, task.table.columns.left_out)
+    return task
+
+
+def _texts_to_use(task: Task, settings: Settings) -> list[str]:
+    """Free text is used where --features names it, and where there is nothing else."""
+    texts = [name for name, why in task.table.columns.left_out.items() if why == kinds.FREE_TEXT]
+    if listed := [name for name in texts if name in task.table.roles.listed]:
+        return listed
+    try:
+        if texts:
+            learn_schema(task.table, task.formula, settings)
+    except NoUsableColumns:
+        return texts
+    return []
 
 
 def take_census(rows: Dataset[Rows], schema: Schema) -> Census:
@@ -121,6 +148,9 @@ def _about_left_out(table: Table, schema: Schema) -> list[str]:
             f"Left out {quoted(identifiers)}, as naming rows or people. Where values repeat, "
             "--group keeps their rows on one side of a split. To use one, pass --categorical."
         )
+    if texts := [name for name, reason in left_out.items() if reason == kinds.FREE_TEXT]:
+        term = quote(f"words({written(texts[0])})")
+        notes.append(f"Left out the free text in {quoted(texts)}. To use it, add --terms {term}.")
     constant = [name for name, reason in left_out.items() if reason == kinds.CONSTANT]
     if asked := [n for n in constant if n in table.roles.listed or n not in table.roles.features]:
         notes.append(f"{quoted(asked)} was asked for, but is constant, and so gets the weight 0.")

@@ -83,6 +83,7 @@ def run_training(
 
 def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
     task, held_out = load_task(job.data, settings, workspace), None
+    settings = task.with_defaults(settings)
     if settings.holdout:
         from logreg_cli.table.splits import holdout
 

@@ -84,7 +84,8 @@ def _grid(learned: Learned, settings: Settings) -> tuple[Floats, float, Floats]:
         grid = 10 ** (steps / _L2_VALUES_PER_DECADE)
         # Nearly separated rows favour a weak penalty by luck, and a single new row on the wrong
         # side then costs dearly. So a penalty below 1 has to earn its place.
-        return grid, total, settings.scale * _HANDICAP * row * np.log(np.maximum(row / grid, 1))
+        standardised = settings.scale and not learned.schema.plan.bags
+        return grid, total, standardised * _HANDICAP * row * np.log(np.maximum(row / grid, 1))
     objective = replace(pose(learned, settings).objective, l1=1.0)
     slopes = np.abs(objective.at(start_weights(objective, learned.schema, settings)).gradient)
     penalised = objective.lasso > 0

@@ -8,6 +8,7 @@ import numpy as np
 from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
+from logreg_cli.matrix.part import Entries
 from logreg_cli.metrics.outcomes import Outcomes, decide
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.schema import Schema
@@ -64,19 +65,19 @@ class Scorer:
 
     @property
     def reason_names(self) -> list[str]:
-        """Each slot's name, then each effect's, and then the offset's."""
+        """Each slot's name, then each effect's, then the offset's, and one for no reason."""
         effects = self.schema.effects
         offsets = " + ".join(
             effect.name for effect in effects if effect.span.start == effect.span.stop
         )
-        return [*self.schema.slots.names, *(effect.name for effect in effects), offsets]
+        return [*self.schema.slots.names, *(effect.name for effect in effects), offsets, ""]
 
     def _strongest(self, block: Block, decided: Ints, number: int) -> tuple[Ints, Floats]:
         """Towards the positive class, or among more than two, the predicted one."""
         weights, output = self.weights, np.zeros_like(decided)
         if len(weights) > 1:
             weights, output = weights - weights.mean(axis=0), decided
-        pushes, names = self._pushes(block, weights, output)
+        pushes, names = self._pushes(block, weights, output, number)
         rows, sizes = np.arange(len(block)), np.abs(pushes)
         reasons, contributions = [], []
         for _ in range(min(number, pushes.shape[1])):
@@ -86,8 +87,13 @@ class Scorer:
             contributions.append(pushes[rows, columns])
         return np.array(reasons), np.array(contributions)
 
-    def _pushes(self, block: Block, weights: Floats, output: Ints) -> tuple[Floats, np.ndarray]:
-        """(rows, effects): how far each moves a score from the average row's, and its name."""
+    def _pushes(
+        self, block: Block, weights: Floats, output: Ints, number: int
+    ) -> tuple[Floats, np.ndarray]:
+        """(rows, effects): how far each moves a score from the average row's, and its name.
+
+        A sparse term has `number` columns, for the strongest of each row's own words or values.
+        """
         schema, average, rows = self.schema, self.average_row, np.arange(len(block))
         effects = [(i, e.span) for i, e in enumerate(schema.effects) if e.span.start < e.span.stop]
         starts = [span.start for _, span in effects]
@@ -101,13 +107,38 @@ class Scorer:
                 output
             ]
             pushes[:, : len(dense)] = np.add.reduceat(by_slot, dense, axis=1)
+        nameless, extra = len(average) + len(schema.effects) + 1, []
         for part, span in zip(block.others, block.spans[1:], strict=True):
             column, own = np.searchsorted(starts, span.start, "right") - 1, weights[:, span]
+            if not isinstance(part, Codes):
+                sizes, slots = _strongest_entries(
+                    part.entries(), own, output, min(number, part.size)
+                )
+                labels = np.where(slots < 0, nameless, span.start + slots)
+                pushes[:, column], names[:, column] = sizes[:, 0], labels[:, 0]
+                extra.append((sizes[:, 1:], labels[:, 1:]))
+                continue
             pushes[:, column] += part.times(own)[output, rows] - (own @ average[span])[output]
-            if isinstance(part, Codes) and span == effects[column][1]:
+            if span == effects[column][1]:
                 names[:, column] = span.start + part.codes  # race=black says more than race
                 if part.values is None:  # the average effect is none, to the last digit
                     pushes[part.codes == part.size - 1, column] = 0
         if block.offset is not None:
             pushes[:, -1] = block.offset - schema.mean_offset
+        if extra:
+            pushes, names = map(np.hstack, zip((pushes, names), *extra, strict=True))
         return pushes, names
+
+
+def _strongest_entries(
+    entries: Entries, weights: Floats, output: Ints, number: int
+) -> tuple[Floats, Ints]:
+    """(rows, number): their products and their slots, which are -1 where a row has no more."""
+    rows, slots, values = entries
+    products = values * weights[output[rows], slots]
+    order = np.lexsort((slots, -np.abs(products), rows))
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    chosen, places = order[ranks < number], (rows[ranks < number], ranks[ranks < number])
+    sizes, names = np.zeros((len(output), number)), np.full((len(output), number), -1)
+    sizes[places], names[places] = products[chosen], slots[chosen]
+    return sizes, names

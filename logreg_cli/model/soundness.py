@@ -10,8 +10,8 @@ from logreg_cli.model.model import FittedModel, output_names
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
 from logreg_cli.table.weights import COUNTS, SAMPLING
 from logreg_cli.terms.category import Category
+from logreg_cli.terms.learning import dense_first
 from logreg_cli.terms.schema import Schema
-from logreg_cli.terms.term import Numeric
 
 _LEAST_DIVISOR = 1e-308  # the reciprocal of anything much smaller overflows
 _DATE_RANGE = -62_135_596_800, 253_402_300_800  # the years 1 to 9999, in seconds
@@ -41,18 +41,18 @@ def _check_terms(schema: Schema) -> None:
     _require("the terms", bool(schema.terms))
     for term in schema.walk():
         _require(f"the term on {quote(', '.join(term.reads))}", term.is_sound())
-    dense = [isinstance(term, Numeric) for term in schema.terms]
-    _require("the order of the terms", dense == sorted(dense, reverse=True))
+    alone = len(schema.terms) == 1 or schema.indexed is None
+    _require("the order of the terms", alone and schema.terms == dense_first(schema.terms))
     _require("the size", math.prod(schema.shape) <= limits.WEIGHTS)
 
 
 def _check_columns(schema: Schema) -> None:
     kinds = {number.name: number.notation.kind for number in schema.numbers}
-    used = [*schema.plan.numbers, *schema.plan.texts, schema.labels.column]
+    used = [*schema.plan.features, schema.labels.column]
     known = len(used) == len(set(used)) and set(used) <= set(schema.columns.names)
     _require("the columns", known and schema.columns.weight_kind in (None, COUNTS, SAMPLING))
     for term in schema.walk():
-        if not (term.arguments or isinstance(term, Category)):
+        if not (term.arguments or term.bags or isinstance(term, Category)):
             wanted = (
                 (DATE,)
                 if term.takes == DATE

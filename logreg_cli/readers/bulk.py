@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from logreg_cli import limits
 from logreg_cli.readers.layout import Layout
-from logreg_cli.readers.piece import Cells, Plan, Text
+from logreg_cli.readers.piece import Cells, Pairs, Plan, Text
 from logreg_cli.readers.records import are_separate_rows, unquote
 from logreg_cli.readers.series import float_attempts, frame_cells
 
@@ -41,6 +42,29 @@ def read_bulk(
     if has_quotes and not quoted:
         _unquote_cells(read)
     return read
+
+
+def read_pairs(rows: list[bytes]) -> Pairs | None:
+    """Those of LIBSVM lines, or None if some line needs a closer look.
+
+    With each pair on a line of its own, they are a table of two columns.
+    """
+    raw = np.frombuffer(b" -1:0 ".join([b"", *rows, b""]).replace(b"\t", b" ")[1:], np.uint8)
+    data = (raw - (raw == ord(" ")) * np.uint8(ord(" ") - _NEWLINE)).tobytes()
+    schema = {"index": pl.Int32(), "value": pl.Float64()}
+    try:
+        frame = pl.read_csv(data, has_header=False, schema=schema, separator=":", quote_char=None)
+    except pl.exceptions.PolarsError:
+        return None
+    if any(column.has_nulls() for column in frame):  # from two spaces in a row, or half a pair
+        frame = frame.drop_nulls()
+        if len(frame) != len(rows) + 1 + sum(len(row.split()) for row in rows):
+            return None
+    indices, values = (column.to_numpy() for column in frame)
+    marks = np.flatnonzero(indices < 0)
+    if len(marks) != len(rows) + 1 or indices.max() > limits.INDEX:
+        return None
+    return Pairs(marks - np.arange(len(marks)), indices[indices >= 0], values[indices >= 0])
 
 
 def _can_read_quotes(data: bytes, layout: Layout, quoted: bool) -> bool:

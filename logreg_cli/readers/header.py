@@ -29,6 +29,8 @@ class Expected(NamedTuple):
     names: Collection[str]  # folded
     header: bool = True
     levels: Collection[str] = ()  # those of the model's categories
+    for_model: bool = False
+    sparse: tuple[int, int | None] | None = None  # a sparse model's first index, and any width
 
     @classmethod
     def like(cls, names: Sequence[str], header: bool, levels: Collection[str] = ()) -> "Expected":

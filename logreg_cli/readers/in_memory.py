@@ -7,9 +7,11 @@ import numpy as np
 
 from logreg_cli.errors import DataError, quote
 from logreg_cli.readers.arrays import ArraySource
+from logreg_cli.readers.header import Expected
 
 if TYPE_CHECKING:
     from logreg_cli.readers.frames import FrameSource
+    from logreg_cli.readers.sources import Source
 
 IN_MEMORY = "the data"
 
@@ -23,14 +25,18 @@ class Labelled(NamedTuple):
     position: int | None = None
 
 
-def memory_source(table: Any) -> "ArraySource | FrameSource":
-    """A polars, pandas or Arrow table, a dict of columns, an array, or one of those and labels."""
+def memory_source(table: Any, expected: Expected) -> "Source":
+    """A data frame, a dict of columns, an array or a sparse matrix, or one of those and labels."""
     if not isinstance(table, Labelled):
         table = (
             Labelled(*table) if isinstance(table, tuple) and len(table) == 2 else Labelled(table)
         )
     polars, data = sys.modules.get("polars"), table.data
     try:
+        if hasattr(data, "tocsr") and expected.for_model and not expected.sparse:
+            return _array_source(table._replace(data=data.toarray()))
+        if hasattr(data, "tocsr") or (expected.sparse and isinstance(data, np.ndarray | list)):
+            return _matrix_source(table, expected)
         if hasattr(data, "column_names") or (
             polars and isinstance(data, polars.DataFrame | polars.LazyFrame)
         ):
@@ -50,10 +56,21 @@ def _frame_source(table: Labelled) -> "FrameSource":
     return frames.FrameSource(IN_MEMORY, frame.slice, len(frame), declared, typed_labels=True)
 
 
+def _matrix_source(table: Labelled, expected: Expected) -> "Source":
+    from logreg_cli.readers.matrices import MatrixSource
+
+    data, labels = table.data if hasattr(table.data, "shape") else np.array(table.data), {}
+    if table.labels is not None:
+        name, column, _ = _label_column(table, None, data.shape[0], 0)
+        labels[name] = column
+    first_index, width = expected.sparse or (1, None)
+    if width not in (None, data.shape[-1]):
+        raise ValueError(f"it has {data.shape[-1]:,} columns, but training had {width:,}")
+    return MatrixSource(IN_MEMORY, data, labels, first_index)
+
+
 def _array_source(table: Labelled) -> ArraySource:
     data, header = table.data, None
-    if hasattr(data, "toarray"):
-        raise ValueError("it is a sparse matrix. Pass its toarray()")
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
         given = list(data.items())
         columns = [_column(str(name), column) for name, column in given]

@@ -13,6 +13,7 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import NUMBER, Notation
 from logreg_cli.readers.files import EmptyTable
 
+LABEL, PAIRS = "y", "pairs"  # the columns of a sparse table. The second is its own kind
 PLAIN = Notation()
 PIECE_CELLS = 600_000  # of a typed table: about as many as 4 MB of text hold
 _LEAST_ROWS = 500
@@ -51,6 +52,22 @@ class Floor(NamedTuple):
     complaint: str
 
 
+class BagOf(NamedTuple):
+    """A column that is read as a bag: of its pairs, or of runs of its words or characters."""
+
+    column: str
+    unit: str = PAIRS
+    longest: int = 1
+
+
+class Pairs(NamedTuple):
+    """Row i has the indices and values from `starts[i]` to `starts[i + 1]`."""
+
+    starts: np.ndarray
+    indices: np.ndarray
+    values: Floats
+
+
 @dataclass(frozen=True)
 class Plan:
     """Which columns to read, and as what."""
@@ -63,6 +80,12 @@ class Plan:
     notations: Mapping[str, Notation] = field(default_factory=dict)  # where not `PLAIN`
     na: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by column: `value_key`s
     floors: Mapping[str, Floor] = field(default_factory=dict)
+    bags: tuple[BagOf, ...] = ()
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns of a model's plan."""
+        return (*self.numbers, *self.texts, *dict.fromkeys(bag.column for bag in self.bags))
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -93,6 +116,7 @@ class Cells:
     ids: dict[str, list[str]]
     lines: Sequence[int] | Ints
     blank_rows: int = 0
+    pairs: Pairs | None = None
 
     @property
     def numbers(self) -> Floats:

@@ -18,6 +18,7 @@ from logreg_cli.runtime.workspace import require_polars
 
 _ARFF_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _ARFF_COMMENT_BYTES = 1 << 17  # the remarks above @relation may be a whole paper's abstract
+_PAIR_SIGN, _PAIR_BYTES = re.compile(rb":(?<=\d:)"), 1 << 16
 
 
 class Source(Protocol):
@@ -31,7 +32,7 @@ class Source(Protocol):
         """The first cells of a column, or none if its type says that they are numbers."""
 
     def declared_kind(self, position: int) -> str | None:
-        """`category` or `identifier`, where the table's own types say that a column is one."""
+        """`category`, `identifier` or `pairs`, where the table's own types say so."""
 
     def python_type(self, position: int) -> str:
         """bool, int or float if a Python caller gave the column so, and otherwise str."""
@@ -101,7 +102,7 @@ def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
     if not isinstance(table, File):
         from logreg_cli.readers.in_memory import memory_source
 
-        return memory_source(table)
+        return memory_source(table, expected)
     if table.is_parquet or table.is_workbook:
         require_polars()
     if table.is_parquet:
@@ -116,6 +117,12 @@ def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
         from logreg_cli.readers.arff import arff_source
 
         return arff_source(table, settings, expected)
+    laid_out = settings.delimiter or settings.header or settings.skip_rows or settings.names
+    if not laid_out and _PAIR_SIGN.search(table.read(0, _PAIR_BYTES)):
+        from logreg_cli.readers.libsvm import LibsvmSource, is_libsvm
+
+        if is_libsvm(table):
+            return LibsvmSource(table)
     return TextSource(table, settings, expected)
 
 

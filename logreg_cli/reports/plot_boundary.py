@@ -80,6 +80,8 @@ def _choose_axes(model: FittedModel, x: str | None, y: str | None) -> list[int]:
     drawable = [n.name for n in schema.numbers if n.notation.kind != DATE]
     if not drawable:
         raise UsageError("The model has no number column to draw along. Try `inspect --plot`.")
+    if schema.plan.bags:
+        raise UsageError("A model with words has no boundary in a plane. Try `inspect --plot`.")
     everything = Names(schema.columns.names, "the model")
     chosen = [
         None if text is None else everything.choose_one(flag, text)

@@ -8,6 +8,7 @@ from logreg_cli.jobs.train import Training
 from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.model.model import FittedModel
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
+from logreg_cli.readers.piece import PAIRS
 from logreg_cli.reports.evaluation import confusion_grid
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (
@@ -19,7 +20,7 @@ from logreg_cli.reports.wording import (
     on_one_line,
     short_path,
 )
-from logreg_cli.table.kinds import CATEGORY
+from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.terms.syntax import written
 
 _SCREEN_LINES = 23
@@ -74,7 +75,9 @@ def training_result(model: FittedModel, training: Training, path: str) -> Traini
         objective=fit.objective,
         log_likelihood=fit.log_likelihood,
         weight_kind=schema.columns.weight_kind,
-        columns=columns | dict.fromkeys(schema.plan.texts, CATEGORY),
+        columns=columns
+        | dict.fromkeys(schema.plan.texts, CATEGORY)
+        | {bag.column: PAIRS if bag.unit == PAIRS else FREE_TEXT for bag in schema.plan.bags},
         terms=schema.labels_of_terms,
         left_out=schema.columns.left_out,
         missing={number.name: number.missing for number in schema.numbers if number.missing},
@@ -128,6 +131,11 @@ def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
     lists["Terms"] = (
         [label for label in schema.labels_of_terms if label not in plain] if plain else []
     )
+    sizes = {term.label: len(term.slots.names) for term in schema.terms if term.bags}
+    if schema.indexed:
+        lists["Sparse"] = [f"{sizes.pop(PAIRS):,} indices with their values as they are"]
+    lists["Text"] = [f"{label} ({size - 1:,})" for label, size in sizes.items()]
+    lists["Terms"] = [label for label in lists["Terms"] if label not in sizes]
     facts = [(title, on_one_line(names)) for title, names in lists.items() if names]
     if gaps:
         facts.append(("Filled", f"{on_one_line(gaps, FACT_WIDTH - 13)}, by {method}"))
@@ -135,11 +143,10 @@ def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
 
 
 def _strongest(model: FittedModel, lines: int) -> Grid:
-    labels, coefficients = model.schema.labels, model.schema.coefficients
-    shown = coefficients
-    if len(coefficients) > lines + 1:
-        strongest = np.argsort(-model.strengths[model.schema.free], kind="stable")[:lines]
-        shown = [coefficients[position] for position in strongest]
+    labels, slots = model.schema.labels, model.schema.free
+    if (total := len(slots)) > lines + 1:
+        slots = slots[np.argsort(-model.strengths[slots], kind="stable")[:lines]]
+    shown = model.schema.coefficients_of(slots)
     if labels.positive is None:
         classes = labels.classes[:_SHOWN_CLASSES]
         header = ["weights", *classes]
@@ -158,8 +165,8 @@ def _strongest(model: FittedModel, lines: int) -> Grid:
             for own in shown
         ]
     cuts = []
-    if len(shown) < len(coefficients):
-        cuts.append(f"the {len(shown)} strongest of {len(coefficients):,} terms")
+    if len(shown) < total:
+        cuts.append(f"the {len(shown)} strongest of {total:,} terms")
     if len(labels.classes) > _SHOWN_CLASSES:
         cuts.append(f"{_SHOWN_CLASSES} of {len(labels.classes):,} classes")
     caption = f"{' and '.join(cuts).capitalize()}. For all, run logreg inspect." if cuts else ""

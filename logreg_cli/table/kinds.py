@@ -4,12 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
 
 from logreg_cli.readers import cells
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
+from logreg_cli.readers.words import UNSPACED
 from logreg_cli.table.distribution import Distribution
 from logreg_cli.table.levels import MANY
 
@@ -17,6 +19,7 @@ CATEGORY, IDENTIFIER, FREE_TEXT = "category", "identifier", "free text"
 CONSTANT, EMPTY = "constant", "empty"
 
 _JUDGED = 2000  # spellings
+_WORDY, _PROSE = 5, 20  # words
 _AMOUNT = r"(?:\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?|inf)"
 # Letters or # before a whole number make a code. Before one with cents, they are a currency.
 _DECORATED = rf"([^\w#]{{0,3}}?|[a-z]{{1,3}}\$? ?(?=[\d,]+\.\d\d))-?{_AMOUNT} ?([^\d ]{{0,5}})"
@@ -119,6 +122,8 @@ def judge_text(spellings: Counter[str], name_suggests: str | None, trusted: bool
         words = [value for value in present if not is_amount(value)]
         if words and (named or _are_addresses(present)):
             return IDENTIFIER
+    if is_prose(spellings):
+        return FREE_TEXT
     return _by_form(present, distinct / total)
 
 
@@ -131,8 +136,20 @@ def _by_form(present: Counter[str], distinct_share: float) -> str:
         return DATE
     if many and _share_a_unit(present):
         return NUMBER
-    wordy = sum(value.count(" ") for value in present) >= 4 * len(present)
-    return FREE_TEXT if many and wordy and distinct_share > 0.2 else CATEGORY
+    varied = distinct_share > 0.2 if many else len(present) > 4 and distinct_share > 0.9
+    return FREE_TEXT if varied and _mean_words(present) >= _WORDY else CATEGORY
+
+
+def is_prose(spellings: Collection[str]) -> bool:
+    """Whether these are so many and so long that the column's other rows cannot matter."""
+    return len(spellings) > _JUDGED and _mean_words(list(islice(spellings, 100))) >= _PROSE
+
+
+def _mean_words(values: Collection[str]) -> float:
+    """In a script with no spaces, a word is taken to have two characters."""
+    text = " ".join(values)
+    unspaced = 0 if text.isascii() else len(re.findall(UNSPACED, text))
+    return (text.count(" ") + 1 + unspaced / 2) / len(values)
 
 
 def _are_addresses(values: Collection[str]) -> bool:

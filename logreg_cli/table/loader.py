@@ -9,11 +9,11 @@ import msgspec
 from logreg_cli.errors import DataError, quote
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation
-from logreg_cli.readers.piece import Floor, Plan
+from logreg_cli.readers.piece import PAIRS, BagOf, Floor, Plan
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table import notices
-from logreg_cli.table.kinds import CATEGORY
+from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.table.labels import Labels, StrayLabel, find_classes, label_key, outcome_labels
 from logreg_cli.table.notation import to_save
 from logreg_cli.table.reading import Numbered
@@ -45,6 +45,7 @@ class Needs:
 
     kinds: Mapping[str, str | None] = field(default_factory=dict)  # None if any will do
     floors: Mapping[str, Floor] = field(default_factory=dict)
+    bags: tuple[BagOf, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,13 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
         trials=(target, roles.trials) if roles.trials else (),
         na=tokens.planned(wanted),
         floors=needs.floors,
+        bags=(BagOf(roles.pairs),) if roles.pairs else needs.bags,
     )
     positions = roles.positions([*wanted, *fixed.texts, *fixed.numeric])
     shards = Shards(roles.sources, positions, settings, workspace)
     certain = {name: kind for name, kind in needs.kinds.items() if kind == DATE}
     certain |= {name: CATEGORY for name in wanted if name in roles.as_typed}
+    certain |= {bag.column: PAIRS if bag.unit == PAIRS else FREE_TEXT for bag in fixed.bags}
     wishes = Wishes(
         certain, {*roles.listed, *needs.kinds, *certain}, roles.as_typed, settings.min_count
     )
@@ -92,6 +95,7 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
         n for n in found.plans[0].numbers if found.kind_of[n] in (NUMBER, BOOLEAN, certain.get(n))
     ]
     usable = {*numbers, *(name for name, kind in found.kind_of.items() if kind == CATEGORY)}
+    usable |= {bag.column for bag in fixed.bags}
     kind = weight_kind(settings, roles.weight, roles.trials, found.survey.weights.fractions)
     left_out = {name: why for name, why in found.kind_of.items() if name not in usable}
     columns = Columns(

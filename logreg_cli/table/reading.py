@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from logreg_cli import limits
 from logreg_cli.errors import DataError, listing, quote
 from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.readers import cells
-from logreg_cli.readers.piece import Cells, Piece, Plan, Text
+from logreg_cli.readers.piece import PAIRS, BagOf, Cells, Piece, Plan, Text
 from logreg_cli.table.notation import complaint
 from logreg_cli.table.rows import Rows
+
+if TYPE_CHECKING:
+    from logreg_cli.table.bags import Bag
 
 
 class Numbered(NamedTuple):
@@ -51,7 +54,7 @@ class Reading:
 def read_piece(plans: Sequence[Plan], numbered: Numbered) -> Reading:
     """`plans` has one for each shard."""
     plan = plans[numbered.shard]
-    read = numbered.piece.read(plan)
+    read, bags = _with_bags(numbered.piece, plan) if plan.bags else (numbered.piece.read(plan), {})
     bad, matched = _settle_leftovers(read, plan)
     matched |= _blank_out_tokens(read, plan)
     with np.errstate(all="ignore"):
@@ -78,9 +81,24 @@ def read_piece(plans: Sequence[Plan], numbered: Numbered) -> Reading:
     unlabelled = np.broadcast_to(np.intp(0), len(weight))
     parsed = Rows(
         numbered.number, plan.numbers, read.matrix, complete, read.texts, weight, unlabelled,
-        read.ids, successes,
+        read.ids, successes, bags,
     )  # fmt: skip
     return Reading(parsed, read.lines, read.blank_rows, faults, unreadable, matched)
+
+
+def _with_bags(piece: Piece, plan: Plan) -> tuple[Cells, "dict[BagOf, Bag]"]:
+    from logreg_cli.table.bags import bag_of_pairs, bag_of_texts
+
+    texts = [asked.column for asked in plan.bags if asked.unit != PAIRS]
+    read = piece.read(replace(plan, ids=(*plan.ids, *texts)))  # ids come just as they are written
+    bags = {
+        asked: bag_of_pairs(read.pairs)
+        if read.pairs
+        else bag_of_texts(read.ids[asked.column], asked, plan.na.get(asked.column, ()))
+        for asked in plan.bags
+    }
+    read.ids = {name: read.ids[name] for name in plan.ids}
+    return read, bags
 
 
 def first_faults(faults: Sequence[Fault]) -> list[Fault]:

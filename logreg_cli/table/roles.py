@@ -8,6 +8,7 @@ from logreg_cli.errors import DataError, UsageError, count, quote
 from logreg_cli.options.settings import Settings, flag
 from logreg_cli.readers import cells
 from logreg_cli.readers.layout import Expected
+from logreg_cli.readers.piece import PAIRS
 from logreg_cli.readers.sources import Source, open_sources
 from logreg_cli.table.names import Names, header_names
 
@@ -29,6 +30,11 @@ class Roles:
     def title(self) -> str:
         others = len(self.sources) - 1
         return self.sources[0].name + (f" and {count(others, 'other file')}" if others else "")
+
+    @property
+    def pairs(self) -> str | None:
+        """The column of a sparse table's values."""
+        return PAIRS if holds_pairs(self.sources[0]) else None
 
     def positions(self, wanted: Sequence[str]) -> list[dict[str, int]]:
         """For each shard, where these columns are."""
@@ -57,10 +63,29 @@ def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
             )
     unused = {target, *ignored} | (set() if listed else {weight, trials, group, *ids})
     features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
+    if any(map(holds_pairs, sources)):
+        _check_sparse(sources, target, settings)
     return Roles(
         sources, names, target, weight, trials, group, tuple(dict.fromkeys(ids)), features,
         frozenset(listed) - unused, frozenset(as_typed),
     )  # fmt: skip
+
+
+def holds_pairs(source: Source) -> bool:
+    return source.declared_kind(source.width - 1) == PAIRS
+
+
+def _check_sparse(sources: list[Source], target: str, settings: Settings) -> None:
+    name = next(source.name for source in sources if holds_pairs(source))
+    if others := [source.name for source in sources if not holds_pairs(source)]:
+        raise DataError(f"{name} is sparse and {others[0]} is not. Give shards of one kind.")
+    refused = ("terms", "features", "ignore", "categorical", "weight", "trials", "na", "impute")
+    given = [flag(setting) for setting in refused if getattr(settings, setting)]
+    if given := given + ["--target"] * (target == PAIRS):
+        raise UsageError(
+            f"{name} is sparse: each row is a label and values that are used as they are. "
+            f"Leave out {given[0]}."
+        )
 
 
 def given_names(settings: Settings, source: Source | None = None) -> list[str]:
@@ -90,7 +115,7 @@ def _name_columns(source: Source, settings: Settings) -> tuple[Names, str]:
     listed = header_names(source.header or given or [f"x{i + 1}" for i in range(source.width)])
     unnamed = source.header is None and not given
     if settings.target is None or (unnamed and cells.fold(settings.target) == "y"):
-        target = listed[-1]
+        target = listed[0 if holds_pairs(source) else -1]
     else:
         target = Names(listed, source.name).choose_one("target", settings.target)
     if unnamed:

@@ -1,11 +1,15 @@
 """A block of parsed rows."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from logreg_cli.matrix import Floats, Ints, Mask
-from logreg_cli.readers.piece import Text
+from logreg_cli.readers.piece import BagOf, Text
+
+if TYPE_CHECKING:
+    from logreg_cli.table.bags import Bag
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Rows:
     y: Ints
     ids: dict[str, list[str]] = field(default_factory=dict)
     successes: Floats | None = None  # under --trials, how much of each row's weight is class 1
+    bags: "dict[BagOf, Bag]" = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -30,7 +35,8 @@ class Rows:
 
     def __sizeof__(self) -> int:
         texts = sum(text.codes.nbytes + 80 * len(text.values) for text in self.texts.values())
-        return self.matrix.nbytes + self.weight.nbytes + texts
+        bags = sum(bag.nbytes for bag in self.bags.values())
+        return self.matrix.nbytes + self.weight.nbytes + texts + bags
 
     def columns(self, names: tuple[str, ...]) -> Floats:
         if names == self.names:
@@ -49,6 +55,7 @@ class Rows:
             weight=self.weight[rows],
             y=self.y[rows],
             successes=None,
+            bags={asked: bag.take(rows) for asked, bag in self.bags.items()},
         )
 
     def weighted(self, weight: Floats) -> "Rows":

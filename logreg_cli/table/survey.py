@@ -169,7 +169,7 @@ class Surveyor:
                     f"{self._table}, column {quote(name)} has more levels than the limit of "
                     f"{limits.LEVELS:,}. Pool its rare ones with --min-count, or --ignore it."
                 )
-            if values.crowded and name not in self._settled:
+            if (values.crowded or kinds.is_prose(values.counts)) and name not in self._settled:
                 # Sorting puts the numbers of a mixed column first, and pruning drops rare values.
                 kind = self._verdict(name, values.counts)
                 if values.pruned or kind in (NUMBER, BOOLEAN):

@@ -19,6 +19,8 @@ KINDS = {
     "bins": ("bins:Bins", ("bins", "cut")),
     "date number": ("date:DateNumber", ("year", "days")),
     "date category": ("date:DateCategory", ("month", "weekday", "hour")),
+    "words": ("words:Words", ("words", "chars")),
+    "indexed": ("indexed:Indexed", ()),
     "offset": ("offset:Offset", ("offset",)),
 }
 FUNCTIONS = {function: kind for kind, (_, functions) in KINDS.items() for function in functions}

@@ -54,6 +54,15 @@ class Level(Node, frozen=True, cache_hash=True):
     names: tuple[str, ...]  # of each level, and then of any other value
 
 
+class TextScore(Node, frozen=True):
+    """A text's tf-idf of unit length times the weights. The last entry takes all other words."""
+
+    column: str
+    unit: str
+    longest: int
+    entries: tuple[tuple[str, float, float], ...]  # a word, its idf and its weight
+
+
 class Operation(Node, frozen=True):
     """One of + - * ^ % < >= =. The right operand of ^ and % is a whole number."""
 

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace as replace_fields
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import Notation, read_number
-from logreg_cli.readers.piece import Text
+from logreg_cli.readers.piece import BagOf, Text
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.kinds import EMPTY
 from logreg_cli.table.rows import Rows
@@ -22,6 +23,9 @@ from logreg_cli.terms.moments import Moments
 from logreg_cli.terms.numbers import Indicators, Numbers
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.term import Numeric, Term
+
+if TYPE_CHECKING:
+    from logreg_cli.table.bags import Bag
 
 
 class Dormant(NamedTuple):
@@ -110,7 +114,15 @@ def earlier_row(old: Schema, new: Schema) -> Rows:
     for name in numbers.keys() & old.columns.left_out.keys():
         empty = old.columns.left_out[name] == EMPTY
         numbers[name] = None if empty else read_number(old.columns.constants.get(name, ""))
-    return _row(old, numbers, new.plan.texts)
+    return replace_fields(_row(old, numbers, new.plan.texts), bags=_empty_bags(new))
+
+
+def _empty_bags(schema: Schema) -> "dict[BagOf, Bag]":
+    if not schema.plan.bags:
+        return {}
+    from logreg_cli.table.bags import bag_of_texts
+
+    return {asked: bag_of_texts([""], asked, ()) for asked in schema.plan.bags}
 
 
 def _row(old: Schema, numbers: Mapping[str, float | None], texts: tuple[str, ...]) -> Rows:

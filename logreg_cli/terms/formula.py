@@ -7,8 +7,8 @@ from itertools import combinations
 from logreg_cli.errors import UsageError, quote, quoted, suggestion
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, fold
-from logreg_cli.readers.piece import Floor
-from logreg_cli.table.kinds import CATEGORY
+from logreg_cli.readers.piece import BagOf, Floor
+from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.table.loader import Needs, Table
 from logreg_cli.table.roles import Roles
 from logreg_cli.terms import FUNCTIONS, kind_named
@@ -35,14 +35,22 @@ def needs_of(parsed: list[Factors], roles: Roles) -> Needs:
     """Finds every mistake that does not depend on the table's rows."""
     builder = _Builder(roles, {}, None)
     floors: dict[str, Floor] = {}
+    bags: dict[BagOf, None] = {}
     for factors in parsed:
         for factor in builder.factors(factors):
+            bags |= dict.fromkeys(factor.bags)
             for name, floor in factor.floors.items():
                 floors[name] = max(floor, floors.get(name, floor))
-    return Needs(builder.needs, floors)
+    return Needs(builder.needs, floors, tuple(bags))
 
 
 def make_formula(parsed: list[Factors], table: Table, settings: Settings) -> Formula:
+    if table.roles.pairs:
+        from logreg_cli.terms.indexed import Indexed
+
+        matrix = getattr(table.roles.sources[0], "matrix", None)
+        width = None if matrix is None else matrix.shape[1]
+        return Formula((), (Indexed(width=width, column=table.roles.pairs),), {})
     builder = _Builder(table.roles, table.kind_of, settings.min_count)
     features = [n for n in table.roles.features if table.kind_of[n] in (NUMBER, BOOLEAN, CATEGORY)]
     asked = [builder.factors(factors) for factors in parsed]
@@ -103,7 +111,9 @@ class _Builder:
         kind, argument = kind_named(FUNCTIONS[factor.function]), factor.argument
         if isinstance(argument, Name):
             column = self._column(argument, kind.takes)
-            return kind.written(factor, Numbers((column,)) if kind.nests else column)
+            return kind.written(factor, Numbers((column,)) if kind.nests else column).pooling(
+                self._min_count
+            )
         inner = self._term(argument)
         if not (kind.nests and not inner.arguments and is_one_number([inner])):
             argument.place.refuse(f"{factor.function} cannot take {inner.label}. Give it a column.")
@@ -129,8 +139,11 @@ class _Builder:
         self.needs[column] = self.needs.get(column) or needed
         found = self._kind_of.get(column, needed or NUMBER)
         if needed is None and found not in (NUMBER, BOOLEAN, CATEGORY):
-            remedy = f"Use a part of it, such as month({written(column)})."
-            place.refuse(f"{quote(column)} holds {found} values. {remedy if found == DATE else ''}")
+            function = {DATE: "month", FREE_TEXT: "words"}.get(found)
+            remedy = (
+                f" Use a part of it, such as {function}({written(column)})." if function else ""
+            )
+            place.refuse(f"{quote(column)} holds {found} values.{remedy}")
         if needed == NUMBER and found not in (NUMBER, BOOLEAN):
             remedy = f" Use days({written(column)}) in its place." if found == DATE else ""
             place.refuse(f"{quote(column)} is a {found} column, but this needs numbers.{remedy}")

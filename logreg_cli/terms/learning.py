@@ -29,6 +29,11 @@ from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.term import Numeric, Term
 
 _LEAST_DEVIATION = 1e-290  # a coefficient for anything smaller would overflow
+_NO_WORDS = "no word is in enough rows"
+
+
+class NoUsableColumns(DataError):
+    pass
 
 
 class Census(NamedTuple):
@@ -86,13 +91,13 @@ def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Sc
             left_out[term.column], level = _why_left_out(term, summaries[term].people)
             constants |= {term.column: level} if left_out[term.column] == CONSTANT else {}
         else:
-            left_out[term.label] = CONSTANT
+            left_out[term.label] = _NO_WORDS if term.bags and term.labels else CONSTANT
     left_out |= table.columns.left_out
     in_order = {name: left_out[name] for name in table.columns.names if name in left_out}
     columns = replace(table.columns, left_out=in_order | left_out, constants=constants)
     if not terms:
         reasons = [f"{quote(name)} ({reason})" for name, reason in columns.left_out.items()]
-        raise DataError(
+        raise NoUsableColumns(
             f"{table.name} has no usable feature columns"
             + (f": left out {listing(reasons)}." if reasons else ". Check --delimiter.")
         )
@@ -162,7 +167,7 @@ def _is_not_constant(term: Term) -> bool:
 
 
 def dense_first(terms: Iterable[Term]) -> tuple[Term, ...]:
-    return tuple(sorted(terms, key=lambda term: not isinstance(term, Numeric)))
+    return tuple(sorted(terms, key=lambda term: (not isinstance(term, Numeric), bool(term.bags))))
 
 
 def _why_left_out(category: Category, spellings: Mapping[str, float]) -> tuple[str, str]:
@@ -178,7 +183,7 @@ def checked(schema: Schema) -> Schema:
     if prod(schema.shape) > limits.WEIGHTS:
         raise DataError(
             f"The model needs {prod(schema.shape):,} weights, and the limit is "
-            f"{limits.WEIGHTS:,}. Train with the widest categories left out (--ignore)."
+            f"{limits.WEIGHTS:,}. Pool rare levels and words (--min-count), or --ignore a column."
         )
     deviations = schema.slots.deviations
     if len(tiny := np.flatnonzero((deviations > 0) & (deviations < _LEAST_DEVIATION))):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from msgspec import Struct
@@ -15,7 +15,7 @@ from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Part
 from logreg_cli.matrix.quadratic import Substitution
 from logreg_cli.readers.cells import DATE
-from logreg_cli.readers.piece import PLAIN, Plan
+from logreg_cli.readers.piece import PAIRS, PLAIN, Plan
 from logreg_cli.table.labels import Labels
 from logreg_cli.table.loader import Columns
 from logreg_cli.table.rows import Rows
@@ -24,6 +24,9 @@ from logreg_cli.terms.category import Category
 from logreg_cli.terms.impute import Imputer
 from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
 from logreg_cli.terms.term import ONE, Categorical, Effect, Numeric, Slots, Term, distinct
+
+if TYPE_CHECKING:
+    from logreg_cli.terms.indexed import Indexed
 
 INTERCEPT = "intercept"
 _MOST_DEGREES = 31  # of a product of three polynomials
@@ -58,16 +61,24 @@ class Schema(Struct, frozen=True, dict=True):
     def plan(self) -> Plan:
         numbers = tuple(number.name for number in self.numbers)
         texts = tuple(category.column for category in self.categories)
+        bags = tuple(dict.fromkeys(bag for term in self.terms for bag in term.bags))
         return Plan(
             numbers,
             texts,
             notations={n.name: n.notation for n in self.numbers if n.notation != PLAIN},
-            na=self.columns.na.planned(numbers + texts),
+            na=self.columns.na.planned([*numbers, *texts, *(bag.column for bag in bags)]),
+            bags=bags,
             floors={
                 name: floor
                 for floor, name in sorted((f, n) for t in self.terms for n, f in t.floors.items())
             },
         )
+
+    @property
+    def indexed(self) -> "Indexed | None":
+        """The one term of a model of a sparse table."""
+        is_sparse = any(bag.unit == PAIRS for bag in self.plan.bags)
+        return cast("Indexed", self.terms[0]) if is_sparse else None
 
     def walk(self) -> Iterator[Term]:
         """The terms, and all that they are made of."""
@@ -146,12 +157,17 @@ class Schema(Struct, frozen=True, dict=True):
     def coefficient_names(self) -> list[str]:
         return [self.slots.names[slot] for slot in self.free.tolist()]
 
-    @cached_property
+    @property
     def coefficients(self) -> list[Coefficient]:
-        owners: list[str | None] = [None] * self.intercept
-        owners += [e.name for e in self.effects for _ in range(e.span.start, e.span.stop)]
-        names, deviations = self.slots.names, self.slots.deviations.tolist()
-        return [Coefficient(names[i], i, owners[i], deviations[i]) for i in self.free.tolist()]
+        return self.coefficients_of(self.free)
+
+    def coefficients_of(self, slots: Ints) -> list[Coefficient]:
+        effects = [None, *(effect.name for effect in self.effects)]
+        owners = np.searchsorted([effect.span.start for effect in self.effects], slots, "right")
+        facts = zip(
+            slots.tolist(), owners.tolist(), self.slots.deviations[slots].tolist(), strict=True
+        )
+        return [Coefficient(self.slots.names[i], i, effects[owner], sd) for i, owner, sd in facts]
 
     @cached_property
     def units(self) -> Units:

@@ -15,7 +15,7 @@ from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Part
 from logreg_cli.readers.cells import NUMBER
-from logreg_cli.readers.piece import Floor, Text
+from logreg_cli.readers.piece import BagOf, Floor, Text
 from logreg_cli.terms.expression import (
     MISSING_LEVEL,
     UNSEEN,
@@ -87,6 +87,11 @@ class Term:
     def floors(self) -> dict[str, Floor]:
         return {name: floor for term in self.arguments for name, floor in term.floors.items()}
 
+    @property
+    def bags(self) -> tuple[BagOf, ...]:
+        """Only a sparse term reads one."""
+        return ()
+
     def changed(self, **fields: Any) -> Self:
         assert isinstance(self, Struct)
         return replace(self, **fields)
@@ -99,6 +104,10 @@ class Term:
 
     def uncentred(self) -> Self:
         """For a model that lacks the lower terms that centring would lean on."""
+        return self
+
+    def pooling(self, min_count: int | None) -> Self:
+        """Under `--min-count`."""
         return self
 
     def summarise(self, inputs: Inputs) -> Any:

@@ -1,0 +1,159 @@
+"""A LIBSVM file as a source: on each line a label, perhaps qid:N, and then index:value pairs."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg_cli import limits
+from logreg_cli.errors import DataError, quote
+from logreg_cli.readers import cells
+from logreg_cli.readers.fields import field_cells
+from logreg_cli.readers.files import File
+from logreg_cli.readers.piece import LABEL, PAIRS, Cells, Pairs, Plan
+from logreg_cli.readers.text import BULK_BYTES, PIECE_BYTES
+from logreg_cli.runtime.workspace import polars_works
+
+QUERY = "qid"
+_HEAD_BYTES, _HEAD_LINES, _HEAD_FIELDS = 1 << 16, 50, 50
+_PAIR = re.compile(rb"(\d+):([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def is_libsvm(file: File) -> bool:
+    """Whether nearly all that follows the first lines' labels is pairs, with no header above."""
+    lines = _head(file)
+    rows = [_fields(line)[2].split()[:_HEAD_FIELDS] for line in lines]
+    pairs = [sum(map(bool, map(_PAIR.fullmatch, row))) for row in rows]
+    if not any(pairs) or not (
+        pairs[0] or cells.read_number(lines[0].decode("latin-1")) is not None
+    ):
+        return False
+    # Between tabs, a few such as 12:30 or 1:40 are more likely times or titres.
+    spaced = any(n and b"\t" not in line for line, n in zip(lines, pairs, strict=True))
+    others = sum(map(len, rows)) - sum(pairs)
+    return (spaced or max(pairs) > 3) and others <= max(1, sum(pairs) // 20)
+
+
+def _head(file: File) -> list[bytes]:
+    lines = _lines(file.read(0, _HEAD_BYTES).removeprefix(codecs.BOM_UTF8))
+    return list(filter(None, lines))[:_HEAD_LINES]
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """Without their comments."""
+    lines = data.splitlines() if b"\r" in data else data.split(b"\n")
+    return [line.partition(b"#")[0].strip() for line in lines]
+
+
+def _fields(line: bytes) -> tuple[bytes, bytes, bytes]:
+    """The label, the query and the pairs. Any of them may be empty."""
+    first, *rest = line.split(None, 1)
+    label, line = (b"", line) if b":" in first else (first, b"".join(rest))
+    if not line.startswith(b"qid:"):
+        return label, b"", line
+    query, *rest = line.split(None, 1)
+    return label, query[4:], b"".join(rest)
+
+
+@dataclass(frozen=True)
+class LibsvmPiece:
+    file: File
+    start: int
+    stop: int
+
+    def read(self, plan: Plan) -> Cells:
+        text = _lines(self.file.read(self.start, self.stop).removeprefix(codecs.BOM_UTF8))
+        lines = [number for number, line in enumerate(text) if line]
+        rows = [_fields(text[number]) for number in lines]
+
+        def column(name: str) -> list[str]:
+            position = int(cells.fold(name) == QUERY)
+            return [row[position].decode(errors="replace") for row in rows]
+
+        read = field_cells(column, plan, lines, 0)
+        for number, (label, _, _) in zip(lines, rows, strict=True) if plan.texts else ():
+            if b"," in label:
+                raise DataError(
+                    f"{self.place(number)}: {quote(label.decode(errors='replace'))} is a list of "
+                    "labels, and a row can have only one. Train one model for each."
+                )
+        if plan.bags:
+            read.pairs = self._pairs([row[2] for row in rows], lines)
+        return read
+
+    def place(self, line: int) -> str:
+        return self.file.place(self.start, line)
+
+    def _pairs(self, rows: list[bytes], lines: list[int]) -> Pairs:
+        if self.file.size > BULK_BYTES and polars_works():
+            from logreg_cli.readers.bulk import read_pairs
+
+            if (pairs := read_pairs(rows)) and _are_sound(pairs):
+                return pairs
+        found = [self._row(row, line) for row, line in zip(rows, lines, strict=True)]
+        return Pairs(
+            np.cumsum([0, *map(len, found)]),
+            np.array([index for row in found for index in row], np.int32),
+            np.array([value for row in found for value in row.values()], float),
+        )
+
+    def _row(self, text: bytes, line: int) -> dict[int, float]:
+        row: dict[int, float] = {}
+        for field in text.split():
+            if not (pair := _PAIR.fullmatch(field)):
+                complaint = "is not a pair of an index and a number, such as 7:0.5. Correct it."
+            elif (index := float(pair[1])) > limits.INDEX:
+                complaint = f"has an index past the limit of {limits.INDEX:,}. Number them anew."
+            elif index in row:
+                complaint = "repeats an index of this line. Keep one of the two."
+            elif abs(value := float(pair[2])) > limits.MAGNITUDE:
+                complaint = f"has a value past the limit of {limits.MAGNITUDE:g}. Correct it."
+            else:
+                row[int(index)] = value
+                continue
+            raise DataError(
+                f"{self.place(line)}: {quote(field.decode(errors='replace'))} {complaint}"
+            )
+        return row
+
+
+def _are_sound(pairs: Pairs) -> bool:
+    starts, indices, values = pairs
+    with np.errstate(all="ignore"):
+        if not np.vdot(values, values) < limits.MAGNITUDE**2:
+            return False
+    if np.isin(1 + np.flatnonzero(indices[1:] <= indices[:-1]), starts).all():
+        return True
+    keys = np.sort(np.repeat(np.arange(len(starts) - 1), np.diff(starts)) << 32 | indices)
+    return bool((keys[1:] > keys[:-1]).all())
+
+
+class LibsvmSource:
+    """A table whose last column holds all of a line's pairs."""
+
+    is_text = False
+
+    def __init__(self, file: File) -> None:
+        self.file, self.name, self.notes = file, file.name, list[str]()
+        has_queries = any(_fields(line)[1] for line in _head(file))
+        self.header: list[str] | None = [LABEL, *[QUERY] * has_queries, PAIRS]
+        self.width = len(self.header)
+
+    def sample(self, position: int) -> Sequence[str]:
+        return ()
+
+    def declared_kind(self, position: int) -> str | None:
+        return PAIRS if position == self.width - 1 else "identifier" if position else None
+
+    def python_type(self, position: int) -> str:
+        return "str"
+
+    def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[LibsvmPiece]:
+        pieces, start, size = [], 0, max(1, PIECE_BYTES // split)
+        while start < self.file.size:
+            stop = self.file.next_line(min(start + size, self.file.size))
+            pieces.append(LibsvmPiece(self.file, start, stop))
+            start = stop
+        return pieces
