@@ -32,6 +32,7 @@ class Design:
     dense: int  # slots
     entries: float  # how many of the other slots a row touches
     one_hot: tuple[slice, ...]  # spans of slots whose columns add up to 1 in every row
+    sparse: int  # how many slots, the last ones, are sparse
     intercept: bool
     mass: Floats  # each slot's weighted sum of squares, wild values aside
     hessian_limit: int  # the most weights whose Hessian may be formed

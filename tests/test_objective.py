@@ -38,7 +38,7 @@ def posed(classes, kind=Objective, **penalties):
     free[:, [DENSE, DENSE + SIZES[0]]] = False
     free[0, 0] = classes == 2
     totals, mass = np.bincount(block.y, block.weight), block.weight @ written_out(block) ** 2
-    design = Design(ROWS, totals, DENSE, 2, (), True, mass, 1000)
+    design = Design(ROWS, totals, DENSE, 2, (), 0, True, mass, 1000)
     blocks, units = Machine(1, Memory(10**9)).dataset(parts, SLOTS), np.linspace(0, 2, SLOTS)
     objective = kind(blocks, design, free, np.zeros(free.shape), units, **penalties)
     return objective, np.random.default_rng(0).normal(0, 0.5, objective.size)
@@ -77,7 +77,7 @@ def test_the_hessian_of_many_classes_with_no_categories(dense, precision, error)
     block = Block(Dense(x), (), y, random.uniform(0, 3, ROWS))
     totals, mass = np.bincount(y, block.weight), x**2 @ block.weight
     design, free = (
-        Design(ROWS, totals, dense, 0, (), False, mass, 1000),
+        Design(ROWS, totals, dense, 0, (), 0, False, mass, 1000),
         np.ones((classes, dense), bool),
     )
     free[1, 1] = False

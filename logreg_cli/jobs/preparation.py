@@ -12,9 +12,9 @@ from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table import kinds
-from logreg_cli.table.levels import RARE, means_missing
+from logreg_cli.table.levels import MANY, RARE, means_missing
 from logreg_cli.table.loader import Table, load_table
-from logreg_cli.table.roles import open_table
+from logreg_cli.table.roles import Roles, open_table
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.expression import MISSING_LEVEL
 from logreg_cli.terms.formula import Formula, make_formula, needs_of, parse_terms
@@ -83,12 +83,25 @@ def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -
         table = load_table(roles, needs_of(terms, roles), settings, workspace)
         return Task(table, make_formula(terms, table, settings))
 
+    if not parsed and _is_all_prose(roles):  # spares a reading that would find just that
+        return loaded(_words_of(roles.features))
     task = loaded(parsed)
     if texts := _texts_to_use(task, settings):
         del task
-        task = loaded(parsed + parse(", ".join(f"words({written(name)})" for name in texts)))
+        task = loaded(parsed + _words_of(texts))
     _refuse_unusable_features(task.table, task.table.columns.left_out)
     return task
+
+
+def _words_of(columns: Sequence[str]) -> list[Factors]:
+    return parse(", ".join(f"words({written(name)})" for name in columns))
+
+
+def _is_all_prose(roles: Roles) -> bool:
+    first, position = roles.sources[0], roles.names.position
+    samples = (set(first.sample(position(name) or 0)) for name in roles.features)
+    prose = first.is_text and all(kinds.is_prose(sample, MANY) for sample in samples)
+    return prose and bool(roles.features) and not roles.as_typed.intersection(roles.features)
 
 
 def _texts_to_use(task: Task, settings: Settings) -> list[str]:

@@ -58,7 +58,8 @@ def pose(
         mass = np.r_[mass, others]
     design = Design(
         census.rows, census.class_totals * factors, schema.dense, entries / census.rows,
-        schema.one_hot, schema.intercept, np.where(mass > 0, mass, total / census.rows),
+        schema.one_hot, schema.sparse, schema.intercept,
+        np.where(mass > 0, mass, total / census.rows),
         Memory(settings.memory).hessian_side(math.prod(schema.shape)),
     )  # fmt: skip
 

@@ -1,7 +1,7 @@
 """Parsing a large piece of text with polars, where that is sure to read it as `records` would."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -44,13 +44,15 @@ def read_bulk(
     return read
 
 
-def read_pairs(rows: list[bytes]) -> Pairs | None:
+def read_pairs(rows: Sequence[bytes]) -> Pairs | None:
     """Those of LIBSVM lines, or None if some line needs a closer look.
 
     With each pair on a line of its own, they are a table of two columns.
     """
-    raw = np.frombuffer(b" -1:0 ".join([b"", *rows, b""]).replace(b"\t", b" ")[1:], np.uint8)
-    data = (raw - (raw == ord(" ")) * np.uint8(ord(" ") - _NEWLINE)).tobytes()
+    raw = np.frombuffer(b" -1:0 ".join([b"", *rows, b""]).replace(b"\t", b" "), np.uint8)[1:]
+    shifts = (raw == ord(" ")).view(np.uint8)  # unlike bytes.replace, NumPy lets other threads run
+    shifts *= ord(" ") - _NEWLINE
+    data = np.subtract(raw, shifts, out=shifts).tobytes()
     schema = {"index": pl.Int32(), "value": pl.Float64()}
     try:
         frame = pl.read_csv(data, has_header=False, schema=schema, separator=":", quote_char=None)
@@ -64,7 +66,8 @@ def read_pairs(rows: list[bytes]) -> Pairs | None:
     marks = np.flatnonzero(indices < 0)
     if len(marks) != len(rows) + 1 or indices.max() > limits.INDEX:
         return None
-    return Pairs(marks - np.arange(len(marks)), indices[indices >= 0], values[indices >= 0])
+    kept = indices >= 0
+    return Pairs(marks - np.arange(len(marks)), indices[kept], values[kept])
 
 
 def _can_read_quotes(data: bytes, layout: Layout, quoted: bool) -> bool:

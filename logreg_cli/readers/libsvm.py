@@ -14,6 +14,8 @@ from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
 from logreg_cli.readers.piece import LABEL, PAIRS, Cells, Pairs, Plan
 from logreg_cli.readers.text import BULK_BYTES, PIECE_BYTES
+from logreg_cli.options.settings import Settings
+from logreg_cli.runtime.memory import Memory
 from logreg_cli.runtime.workspace import polars_works
 
 QUERY = "qid"
@@ -44,7 +46,9 @@ def _head(file: File) -> list[bytes]:
 def _lines(data: bytes) -> list[bytes]:
     """Without their comments."""
     lines = data.splitlines() if b"\r" in data else data.split(b"\n")
-    return [line.partition(b"#")[0].strip() for line in lines]
+    if b"#" in data:
+        lines = [line.partition(b"#")[0] for line in lines]
+    return list(map(bytes.strip, lines))
 
 
 def _fields(line: bytes) -> tuple[bytes, bytes, bytes]:
@@ -57,6 +61,16 @@ def _fields(line: bytes) -> tuple[bytes, bytes, bytes]:
     return label, query[4:], b"".join(rest)
 
 
+def _columns(lines: list[bytes]) -> tuple[Sequence[bytes], ...]:
+    """The `_fields` of all lines. Most files have just a label and a space before the pairs."""
+    if not lines:
+        return (), (), ()
+    labels, _, rows = zip(*(line.partition(b" ") for line in lines), strict=True)
+    if re.search(rb"[:\t]", b"".join(labels)) or any(b"q" in row for row in rows):
+        return tuple(zip(*map(_fields, lines), strict=True))
+    return labels, [b""] * len(lines), rows
+
+
 @dataclass(frozen=True)
 class LibsvmPiece:
     file: File
@@ -66,27 +80,27 @@ class LibsvmPiece:
     def read(self, plan: Plan) -> Cells:
         text = _lines(self.file.read(self.start, self.stop).removeprefix(codecs.BOM_UTF8))
         lines = [number for number, line in enumerate(text) if line]
-        rows = [_fields(text[number]) for number in lines]
+        labels, queries, rows = _columns(list(filter(None, text)))
 
         def column(name: str) -> list[str]:
-            position = int(cells.fold(name) == QUERY)
-            return [row[position].decode(errors="replace") for row in rows]
+            fields = queries if cells.fold(name) == QUERY else labels
+            return b"\n".join([*fields, b""]).decode(errors="replace").split("\n")[:-1]
 
         read = field_cells(column, plan, lines, 0)
-        for number, (label, _, _) in zip(lines, rows, strict=True) if plan.texts else ():
-            if b"," in label:
-                raise DataError(
-                    f"{self.place(number)}: {quote(label.decode(errors='replace'))} is a list of "
-                    "labels, and a row can have only one. Train one model for each."
-                )
+        if plan.texts and b"," in b"".join(labels):
+            row = next(row for row, label in enumerate(labels) if b"," in label)
+            raise DataError(
+                f"{self.place(lines[row])}: {quote(column(LABEL)[row])} is a list of labels, and "
+                "a row can have only one. Train one model for each."
+            )
         if plan.bags:
-            read.pairs = self._pairs([row[2] for row in rows], lines)
+            read.pairs = self._pairs(rows, lines)
         return read
 
     def place(self, line: int) -> str:
         return self.file.place(self.start, line)
 
-    def _pairs(self, rows: list[bytes], lines: list[int]) -> Pairs:
+    def _pairs(self, rows: Sequence[bytes], lines: list[int]) -> Pairs:
         if self.file.size > BULK_BYTES and polars_works():
             from logreg_cli.readers.bulk import read_pairs
 
@@ -135,7 +149,8 @@ class LibsvmSource:
 
     is_text = False
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, settings: Settings) -> None:
+        self._memory = Memory(settings.memory)
         self.file, self.name, self.notes = file, file.name, list[str]()
         has_queries = any(_fields(line)[1] for line in _head(file))
         self.header: list[str] | None = [LABEL, *[QUERY] * has_queries, PAIRS]
@@ -151,7 +166,7 @@ class LibsvmSource:
         return "str"
 
     def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[LibsvmPiece]:
-        pieces, start, size = [], 0, max(1, PIECE_BYTES // split)
+        pieces, start, size = [], 0, max(1, PIECE_BYTES // split) * self._memory.piece_factor(2)
         while start < self.file.size:
             stop = self.file.next_line(min(start + size, self.file.size))
             pieces.append(LibsvmPiece(self.file, start, stop))

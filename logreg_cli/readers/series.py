@@ -108,12 +108,6 @@ def as_text(series: pl.Series) -> pl.Series:
     return series if series.dtype == pl.String else series.cast(pl.String)
 
 
-def split_at_spaces(texts: list[str]) -> tuple[Text, np.ndarray]:
-    """All texts' chunks one after another, and how many each text has."""
-    split = pl.Series(texts, dtype=pl.String).str.split(" ")
-    return _coded(split.explode()), split.list.len().to_numpy().astype(np.intp)
-
-
 def _coded(series: pl.Series) -> Text:
     series = series.fill_null("") if series.has_nulls() else series
     values = series.unique(maintain_order=True)

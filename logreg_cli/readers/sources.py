@@ -122,7 +122,7 @@ def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
         from logreg_cli.readers.libsvm import LibsvmSource, is_libsvm
 
         if is_libsvm(table):
-            return LibsvmSource(table)
+            return LibsvmSource(table, settings)
     return TextSource(table, settings, expected)
 
 

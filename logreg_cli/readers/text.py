@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
@@ -26,6 +27,7 @@ from logreg_cli.runtime.workspace import polars_works
 PIECE_BYTES = 4 << 20
 BULK_BYTES = 1 << 18  # a smaller file is read before polars could be imported
 _WIDE = 512  # polars pays for each column of each piece, so wide tables get larger pieces
+_PROSE = 100  # characters a cell. So do long texts, as each piece pays for its vocabulary
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
 
 
@@ -131,9 +133,9 @@ class TextSource:
         return "str"
 
     def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[TextPiece]:
-        size = max(1, PIECE_BYTES // split) * self._memory.piece_factor(
-            min(8, 1 + self.width // _WIDE)
-        )
+        has_prose = sum(map(len, chain(*self._head[:50]))) > _PROSE * self.width * len(self._head[:50])
+        wanted = max(min(8, 1 + self.width // _WIDE), 3 * has_prose)
+        size = max(1, PIECE_BYTES // split) * self._memory.piece_factor(wanted)
         pieces, start, end = [], self.layout.start, self.layout.margins.stop
         while start < end:
             stop = min(end, record_start(self.file, min(start + size, end), self.layout.delimiter))

@@ -35,11 +35,12 @@ def words_of(text: str) -> list[str]:
 
     In a script with no spaces, each character counts, and each pair of neighbours.
     """
-    text = fold(text)
-    if text.isascii() and text.isalnum():
-        return [text[:LONGEST_WORD]]
+    if text.isascii():  # most often one word, perhaps with a comma or a full stop
+        word = text.rstrip(".,").lower()
+        if word.isalnum():
+            return [word[:LONGEST_WORD]]
     words: list[str] = []
-    for kind, characters in groupby(text.replace("\u2019", "'"), _kind):
+    for kind, characters in groupby(fold(text).replace("\u2019", "'"), _kind):
         run = "".join(characters)
         if kind == _UNSPACED:
             words += [*run, *_runs(run, 2)]

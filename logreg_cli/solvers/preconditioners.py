@@ -14,6 +14,7 @@ from logreg_cli.solvers.loop import Preconditioner
 
 LARGEST_MATRIX = 3000
 _FLOAT32_RIDGE = 1e-6
+_SPARSE_PASSES = 15  # to build anew, with what L-BFGS has learned of the words' correlations lost
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def hessian_cost(objective: Objective, size: int) -> float:
 def preconditioner_levels(objective: Objective) -> list[PreconditionerLevel]:
     design, outputs, one_pass = objective.design, objective.outputs, pass_cost(objective)
     cells = min(LARGEST_MATRIX, design.hessian_limit) ** 2
-    found = [PreconditionerLevel(partial(_by_class, False), 2)]
+    found = [PreconditionerLevel(partial(_by_class, False), _SPARSE_PASSES if design.sparse else 2)]
     if (outputs > 1 or design.entries) and 1 < outputs * design.dense**2 <= cells:
         cost = design.rows * design.dense * (0.7 + 0.006 * design.dense) + 0.015 * design.dense**3
         found.append(PreconditionerLevel(partial(_by_class, True), 1 + outputs * cost / one_pass))
@@ -61,10 +62,10 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     """Treats classes as independent, and each category as independent of the other columns.
 
     It does know that a category's levels add up to the intercept, which is what would
-    otherwise make one-hot columns so ill-conditioned.
+    otherwise make one-hot columns so ill-conditioned. It also centres the sparse columns.
     """
     design, dense = objective.design, objective.design.dense
-    grams, levels = objective.curvature_sums(w, partial(_class_sums, correlated))
+    grams, levels, sums = objective.curvature_sums(w, partial(_class_sums, correlated, design.sparse))
     ridge = objective.penalty_curvature + 1e-9 * design.mass
     if correlated:
         factors = [Cholesky(gram + np.diag(ridge[:dense]), _FLOAT32_RIDGE) for gram in grams]
@@ -73,8 +74,13 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
         grams[:, design.intercept :] = grams[:, design.intercept :].mean()
     levels *= objective.free[:, dense:]
     diagonal = levels + ridge[dense:]
-    has_intercept = design.intercept and bool(design.one_hot)
+    has_intercept = design.intercept and bool(design.one_hot or design.sparse)
     intercept = (grams[:, 0, :1] if correlated else grams[:, :1]) + ridge[0] if has_intercept else 1
+    last = slice(len(ridge) - design.sparse, None)
+    centres = sums / intercept * has_intercept * objective.free[:, last]
+    if design.sparse:
+        own = diagonal[:, -design.sparse :]
+        own[:] = _evened(np.maximum(own - centres * sums, 1e-9 * own))
     # Under a ridge alone, the classes' weights sum to zero at the optimum.
     centred = objective.outputs > 1 and not (objective.l1 or objective.prior)
     centred &= bool((objective.free == objective.free[0]).all())
@@ -92,6 +98,9 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
         else:
             step[:, :dense] = gradient[:, :dense] / (grams + ridge[:dense])
         step[:, dense:] = gradient[:, dense:] / diagonal
+        if design.sparse:
+            step[:, last] -= centres * gradient[:, :1] / diagonal[:, -design.sparse :]
+            step[:, :1] -= (centres * step[:, last]).sum(axis=1, keepdims=True)
         for slots in design.one_hot if has_intercept else ():
             span = slice(slots.start - dense, slots.stop - dense)
             own, shares = step[:, dense:][:, span], levels[:, span] / diagonal[:, span]
@@ -108,10 +117,19 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     return precondition
 
 
-def _class_sums(correlated: bool, block: Block, curvature: Floats) -> tuple[Floats, Floats]:
+def _evened(diagonal: Floats) -> Floats:
+    """Rare words share their few rows, and so are stiffer together than each is alone."""
+    return diagonal * np.clip((np.median(diagonal) / diagonal) ** 0.25, 0.25, 2)
+
+
+def _class_sums(
+    correlated: bool, sparse: int, block: Block, curvature: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Of the dense slots' products, the other slots' squares, and the last `sparse` slots."""
+    sums = block.sums(curvature)[:, -sparse:] if sparse else curvature[:, :0].copy()
     if not correlated:
-        return block.dense.squares(curvature), block.other_squares(curvature)
+        return block.dense.squares(curvature), block.other_squares(curvature), sums
     grams = np.array([block.dense.gram(own, np.float32) for own in curvature], np.float64)
     if block.dense.size:
         grams[:, 0, 0] = curvature @ np.square(block.dense.x[0])  # must agree with the levels' sums
-    return grams, block.other_squares(curvature)
+    return grams, block.other_squares(curvature), sums

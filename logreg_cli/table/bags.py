@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from hashlib import blake2b
+from functools import partial
+from hashlib import shake_128
 from itertools import chain
 
 import numpy as np
@@ -14,14 +14,14 @@ from logreg_cli.matrix import Ints
 from logreg_cli.matrix.sparse import bytes_of, compressed
 from logreg_cli.readers.cells import is_missing_number
 from logreg_cli.readers.piece import BagOf, Pairs, Text
-from logreg_cli.readers.words import CHARS, character_runs, words_of
+from logreg_cli.readers.words import CHARS, LONGEST_WORD, character_runs, words_of
 from logreg_cli.runtime.workspace import polars_works
 
 Keys = NDArray[np.uint64]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_SHORT = 40  # characters: a longer cell is no gap, and a longer chunk is unlikely to come again
+_SHORT = 40  # characters: a longer cell is no gap
 _BULK_CHARACTERS = 1 << 20
-_CACHED = 1 << 17
+_FACTORS = np.frombuffer(shake_128(b"logreg").digest(8 * (LONGEST_WORD + 1)), np.uint64)
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,21 @@ class Bag:
 
     values: sparse.csr_array  # (rows, keys)
     keys: Keys
-    words: Sequence[str] = ()
-    spellings: Ints | None = None  # (keys, longest run): positions in `words`, padded with -1
+    words: str = ""  # between spaces, as that takes far less memory than a list
+    spellings: Ints | None = None  # with runs, (keys, longest): places in `words`, padded with -1
 
     @property
     def nbytes(self) -> int:
         spellings = 0 if self.spellings is None else self.spellings.nbytes
-        return bytes_of(self.values) + self.keys.nbytes + 40 * len(self.words) + spellings
+        return bytes_of(self.values) + self.keys.nbytes + 2 * len(self.words) + spellings
 
     def take(self, rows: Ints) -> "Bag":
         return replace(self, values=self.values[rows])
 
     def names(self, columns: Ints) -> np.ndarray:
-        assert self.spellings is not None
-        words = np.array(self.words, object)
+        words = np.array(self.words.split(" "), object)
+        if self.spellings is None:
+            return words[columns]
         first, *others = self.spellings[columns].T
         names = words[first]
         for codes in others:
@@ -62,35 +63,28 @@ def bag_of_pairs(pairs: Pairs) -> Bag:
 
 
 def bag_of_texts(texts: list[str], asked: BagOf, na: Collection[str]) -> Bag:
+    """Each different chunk between spaces is cut only once."""
     longest_gap = max([_SHORT, *map(len, na)])
     texts = ["" if len(t.strip()) <= longest_gap and is_missing_number(t, na) else t for t in texts]
     chunks, chunk_starts = _between_spaces(texts)
-    longest = asked.longest if asked.unit == CHARS else 0
-    pieces = [_pieces(chunk, longest) for chunk in chunks.values]
-    words = Text.of(chain.from_iterable(pieces))
-    ones, size = np.ones(len(words.codes), np.float32), len(words.values)
-    sequence = compressed(ones, words.codes, _starts(map(len, pieces)), size)[chunks.codes]
-    codes, starts = sequence.indices, sequence.indptr[chunk_starts]
-
-    keys = np.fromiter(map(_key, words.values), np.uint64, size)
-    bags = [(compressed(sequence.data, codes, starts, size), keys, np.arange(size)[:, None])]
-    if asked.unit != CHARS:
-        bags += [_runs(codes, starts, keys, length) for length in range(2, asked.longest + 1)]
-    counts = sparse.hstack([own[0] for own in bags], format="csr") if bags[1:] else bags[0][0]
-    counts.sum_duplicates()
-    spellings = [
-        np.pad(s, [(0, 0), (0, len(bags) - s.shape[1])], constant_values=-1) for *_, s in bags
-    ]
-    keys = np.concatenate([own[1] for own in bags])
-    return Bag(counts, keys, words.values, np.concatenate(spellings, dtype=np.int32))
+    cut = partial(character_runs, longest=asked.longest) if asked.unit == CHARS else words_of
+    pieces = list(map(cut, chunks.values))
+    words = np.fromiter(chain.from_iterable(pieces), object)
+    keys, codes, examples = _distinct(_word_keys(words))
+    by_chunk = _counts(codes, _starts(map(len, pieces)), len(keys))
+    counts = _counts(chunks.codes, chunk_starts, len(pieces)) @ by_chunk
+    bag = Bag(counts, keys, " ".join(words[examples]))
+    if asked.unit == CHARS or asked.longest == 1:
+        return bag
+    in_order = by_chunk[chunks.codes]
+    return _with_runs(bag, in_order.indices, in_order.indptr[chunk_starts], asked.longest)
 
 
 def keys_of(names: Sequence[str]) -> Keys:
     """Those that a bag has for these words and runs of words."""
-    runs = [name.split(" ") for name in names]
-    lengths = np.fromiter(map(len, runs), np.intp, len(runs))
-    own = np.fromiter(map(_key, chain.from_iterable(runs)), np.uint64)
-    keys, firsts = np.zeros(len(runs), np.uint64), lengths.cumsum() - lengths
+    lengths = 1 + np.array([name.count(" ") for name in names])
+    own = _word_keys(np.array(" ".join(names).split(" "), object))
+    keys, firsts = np.zeros(len(names), np.uint64), lengths.cumsum() - lengths
     for length in np.unique(lengths):
         keys[lengths == length] = _run_keys(own, firsts[lengths == length], length)
     return keys
@@ -99,26 +93,59 @@ def keys_of(names: Sequence[str]) -> Keys:
 def _between_spaces(texts: list[str]) -> tuple[Text, Ints]:
     """All texts' chunks one after another, and where each text's start."""
     if sum(map(len, texts)) > _BULK_CHARACTERS and polars_works():
-        from logreg_cli.readers.series import split_at_spaces
+        import polars as pl
 
-        chunks, lengths = split_at_spaces(texts)
-        return chunks, np.r_[0, lengths.cumsum()]
+        lists = pl.Series(texts, dtype=pl.String).str.split(" ")
+        chunks, starts = lists.explode(), np.r_[0, lists.list.len().to_numpy().cumsum(dtype=int)]
+        _, codes, examples = _distinct(chunks.hash().to_numpy())
+        return Text(codes, chunks.gather(examples).to_list()), starts
     split = [text.split(" ") for text in texts]
     return Text.of(chain.from_iterable(split)), _starts(map(len, split))
 
 
-def _runs(
-    codes: Ints, starts: Ints, keys: Keys, length: int
-) -> tuple[sparse.csr_array, Keys, Ints]:
-    """Of this many words: where they occur, their keys and their spellings."""
-    ends = np.repeat(starts[1:], np.diff(starts))
-    firsts = np.flatnonzero(np.arange(len(codes)) + length <= ends)
-    distinct, columns = np.unique(_run_keys(keys[codes], firsts, length), return_inverse=True)
-    examples = np.empty(len(distinct), np.intp)
-    examples[columns] = firsts
-    ones = np.ones(len(firsts), np.float32)
-    counts = compressed(ones, columns, np.searchsorted(firsts, starts), len(distinct))
-    return counts, distinct, codes[examples[:, None] + np.arange(length)]
+def _with_runs(bag: Bag, codes: Ints, starts: Ints, longest: int) -> Bag:
+    """`codes` has all texts' words in order."""
+    counts, keys = [bag.values], [bag.keys]
+    spellings = [np.arange(len(bag.keys))[:, None]]
+    room = np.repeat(starts[1:], np.diff(starts)) - np.arange(len(codes))
+    for length in range(2, longest + 1):
+        firsts = np.flatnonzero(room >= length)
+        own, columns, examples = _distinct(_run_keys(bag.keys[codes], firsts, length))
+        counts.append(_counts(columns, np.searchsorted(firsts, starts), len(own)))
+        counts[-1].sum_duplicates()
+        keys.append(own)
+        spellings.append(codes[firsts[examples, None] + np.arange(length)])
+    padded = [np.pad(s, [(0, 0), (0, longest - s.shape[1])], constant_values=-1) for s in spellings]
+    values = sparse.hstack(counts, format="csr")
+    return Bag(values, np.concatenate(keys), bag.words, np.concatenate(padded, dtype=np.int32))
+
+
+def _distinct(keys: Keys) -> tuple[Keys, Ints, Ints]:
+    """The different hashes in order, where each hash is among them, and an example of each."""
+    # With each position in place of a hash's last bits, a sort does the work of a slower argsort.
+    mask = np.uint64((1 << len(keys).bit_length()) - 1)
+    order = (np.sort(keys & ~mask | np.arange(len(keys), dtype=np.uint64)) & mask).view(np.intp)
+    if ((ranked := keys[order])[1:] < ranked[:-1]).any():  # two differed only in those bits
+        order = order[np.argsort(ranked, kind="stable")]
+        ranked = keys[order]
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = ranked[1:] != ranked[:-1]
+    places = np.empty(len(keys), np.int32)
+    places[order] = is_first.cumsum(dtype=np.int32) - 1
+    return ranked[is_first], places, order[is_first]
+
+
+def _counts(columns: Ints, starts: Ints, width: int) -> sparse.csr_array:
+    return compressed(np.ones(len(columns), np.float32), columns, starts, width)
+
+
+def _word_keys(words: np.ndarray) -> Keys:
+    """Each character's code times a random number for its place, added up."""
+    codes = np.frombuffer(" ".join([*words, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
+    ends = np.flatnonzero(codes == ord(" ")) + 1
+    starts = np.r_[0, ends][:-1]
+    places = np.arange(len(codes)) - np.repeat(starts, ends - starts)
+    return np.add.reduceat(codes * _FACTORS.take(places, mode="wrap"), starts)
 
 
 def _run_keys(keys: Keys, firsts: Ints, length: int) -> Keys:
@@ -130,17 +157,3 @@ def _run_keys(keys: Keys, firsts: Ints, length: int) -> Keys:
 
 def _starts(lengths: Iterable[int]) -> Ints:
     return np.fromiter(chain([0], lengths), np.intp).cumsum()
-
-
-def _pieces(chunk: str, longest_run: int) -> list[str]:
-    if longest_run:
-        return character_runs(chunk, longest_run)
-    return _known_words(chunk) if len(chunk) <= _SHORT else words_of(chunk)
-
-
-_known_words = lru_cache(_CACHED)(words_of)
-
-
-@lru_cache(_CACHED)
-def _key(word: str) -> int:
-    return int.from_bytes(blake2b(word.encode(errors="replace"), digest_size=8).digest(), "little")

@@ -140,9 +140,9 @@ def _by_form(present: Counter[str], distinct_share: float) -> str:
     return FREE_TEXT if varied and _mean_words(present) >= _WORDY else CATEGORY
 
 
-def is_prose(spellings: Collection[str]) -> bool:
+def is_prose(spellings: Collection[str], least: int = _JUDGED) -> bool:
     """Whether these are so many and so long that the column's other rows cannot matter."""
-    return len(spellings) > _JUDGED and _mean_words(list(islice(spellings, 100))) >= _PROSE
+    return len(spellings) > least and _mean_words(list(islice(spellings, 100))) >= _PROSE
 
 
 def _mean_words(values: Collection[str]) -> float:

@@ -119,6 +119,10 @@ class Schema(Struct, frozen=True, dict=True):
         return self.intercept + sum(len(t.means) for t in self.terms if isinstance(t, Numeric))
 
     @property
+    def sparse(self) -> int:
+        return sum(len(term.slots.names) for term in self.terms if term.bags)
+
+    @property
     def one_hot(self) -> tuple[slice, ...]:
         pairs = zip(self.terms, self.spans, strict=True)
         return tuple(span for term, span in pairs if isinstance(term, Categorical))

@@ -26,11 +26,10 @@ class Tally:
     def merged(self) -> tuple[np.ndarray, Floats]:
         """The distinct keys in order, and their sums."""
         if not self._is_merged:
-            keys, places = np.unique(
-                np.concatenate([k for k, _ in self._parts]), return_inverse=True
-            )
-            figures = np.hstack([sums for _, sums in self._parts])
-            sums = np.array([np.bincount(places, own, len(keys)) for own in figures], float)
+            keys, sums = (np.concatenate(own, axis=-1) for own in zip(*self._parts, strict=True))
+            order = np.argsort(keys, kind="stable")  # quick where each part is in order
+            firsts = np.flatnonzero(np.r_[True, np.diff(keys[order]) != 0][: len(keys)])
+            keys, sums = keys[order[firsts]], np.add.reduceat(sums.take(order, 1), firsts, axis=1)
             if len(keys) > self._capacity:
                 sums[0] -= ceiling_of_rest(sums[0], int(self._capacity))
                 keys, sums, self._lowered = keys[sums[0] > 0], sums[:, sums[0] > 0], True
