@@ -6,7 +6,6 @@ Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import FitError
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints, Mask, links
 from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.matrix.quadratic import Quadratic
@@ -23,8 +23,7 @@ from logreg_cli.runtime.dataset import Dataset, R
 _GOLDEN_RATIO = 0.6180339887498949
 
 
-@dataclass(frozen=True)
-class Design:
+class Design(Frozen, frozen=True):
     """What is known about the blocks without visiting them."""
 
     rows: int
@@ -81,8 +80,7 @@ class Point:
         return self.objective.penalty(self.w)
 
 
-@dataclass(frozen=True)
-class Objective:
+class Objective(Frozen, frozen=True):
     blocks: Dataset[Block]
     design: Design
     free: Mask  # (outputs, slots)
@@ -217,7 +215,7 @@ class Objective:
         )
 
 
-class FirthObjective(Objective):
+class FirthObjective(Objective, frozen=True):
     """The loss minus half the log-determinant of its Hessian, for two classes (Firth 1993)."""
 
     def data_terms(self, weights: Floats) -> DataTerms:

@@ -208,7 +208,7 @@ def test_notices_are_warnings_at_the_callers_line(expected, capfd):
         (lambda: train(FRAME[:0]), DataError, "no rows"),
         (lambda: train(FRAME[["a", "a"]], Y), DataError, "'a'"),
         (lambda: train(FRAME, FRAME["a"]), DataError, "the labels' name too"),
-        (lambda: train(scipy.sparse.csr_array(X), Y), DataError, "sparse"),
+        (lambda: train(scipy.sparse.csr_array(X * 1j), Y), DataError, "real numbers"),
         (lambda: train(X, Y).predict(X[:, :2]), DataError, "2 columns"),
         (lambda: train(FRAME, Y).predict(FRAME[["a", "b"]]), DataError, "no column 'c'"),
         (lambda: train(FRAME, Y).predict(FRAME.assign(b="?!")), DataError, "row 1, column 'b'"),

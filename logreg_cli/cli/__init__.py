@@ -22,6 +22,7 @@ def main() -> NoReturn:
     # Blocks run side by side, so BLAS's own threads would only cost time to start.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
+    sys.setswitchinterval(2e-4)  # a thread back from NumPy would otherwise wait 5 ms to go on
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # nohup asks to ignore a hang-up
             signal.signal(ending, lambda number, _: sys.exit(128 + number))  # runs the clean-ups

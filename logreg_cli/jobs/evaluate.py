@@ -1,13 +1,11 @@
 """The `evaluate` job: a model, and perhaps a baseline, on labelled rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import structs
-
 from logreg_cli.errors import DataError, quote
+from logreg_cli.frozen import replace
 from logreg_cli.jobs.new_data import NewData, NewRows, open_new
 from logreg_cli.jobs.oddities import Oddities
 from logreg_cli.metrics.evaluation import Evaluation
@@ -86,10 +84,10 @@ def _evaluate_baseline(model: FittedModel, baseline: FittedModel, job: Job) -> E
         )
     # The rows must count the same for both, whatever the baseline was trained with.
     own = model.schema.columns
-    columns = structs.replace(
+    columns = replace(
         baseline.schema.columns, weight=own.weight, weight_kind=own.weight_kind, trials=own.trials
     )
-    baseline = structs.replace(baseline, schema=structs.replace(baseline.schema, columns=columns))
+    baseline = replace(baseline, schema=replace(baseline.schema, columns=columns))
     return _evaluate(baseline, job, False, job.settings.positive)
 
 

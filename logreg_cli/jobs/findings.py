@@ -1,10 +1,9 @@
 """What a user should be told about a fit that was accepted."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from logreg_cli.errors import FitError, count, quoted
+from logreg_cli.frozen import replace
 from logreg_cli.inference.estimability import Separation, collinear_slots
 from logreg_cli.jobs.fit import Fit, fit
 from logreg_cli.jobs.preparation import Learned

@@ -1,12 +1,12 @@
 """One fit at known penalties, refused unless it can be trusted."""
 
 import itertools
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from logreg_cli.errors import FitError, UsageError, count, listing, quote
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.inference.estimability import collinear_slots, finite_optimum, refuse_perfect_fit
 from logreg_cli.jobs.problem import Problem, start_weights
 from logreg_cli.matrix import Floats
@@ -26,8 +26,7 @@ class Snapshot(NamedTuple):
     mean_loss: float | None
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(Frozen, frozen=True):
     problem: Problem
     objective: Objective
     solution: Solution
@@ -64,7 +63,7 @@ def solver_settings(settings: Settings) -> list[Settings]:
                 f"Leave that out, or choose from {listing(able)}."
             )
     ignored = {name: {s: None for s in used if not _honours(name, s)} for name in names}
-    return [replace(settings, solver=name, **ignored[name]) for name in names]  # type: ignore[arg-type]
+    return [replace(settings, solver=name, **ignored[name]) for name in names]
 
 
 def _honours(solver: str, setting: str) -> bool:

@@ -1,12 +1,12 @@
 """The `multitest` job: the same training repeated with fresh seeds, scored on unseen rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import reduce
 from statistics import stdev
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from logreg_cli.errors import FitError, count
+from logreg_cli.frozen import replace
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import fit, solver_settings
 from logreg_cli.jobs.new_data import open_new

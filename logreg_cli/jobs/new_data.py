@@ -1,13 +1,13 @@
 """Reading a table for a model that exists."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.oddities import Oddities, find_novelties
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.layout import Expected
@@ -27,8 +27,7 @@ from logreg_cli.table.weights import WeightSums, weight_kind
 from logreg_cli.terms.schema import Schema
 
 
-@dataclass(frozen=True)
-class NewRows:
+class NewRows(Frozen, frozen=True):
     rows: Rows
     oddities: Oddities
 
@@ -36,8 +35,7 @@ class NewRows:
         return self.rows.__sizeof__()
 
 
-@dataclass(frozen=True)
-class NewData:
+class NewData(Frozen, frozen=True):
     """Tables that are open, and a plan to read what a model needs of them."""
 
     schema: Schema

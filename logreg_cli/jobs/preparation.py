@@ -1,13 +1,13 @@
 """From the tables that a user names to training rows, and what those say about the columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from logreg_cli.errors import DataError, UsageError, count, quote, quoted, suggestion
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
@@ -29,8 +29,7 @@ class Learned(NamedTuple):
     census: Census
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Frozen, frozen=True):
     """Rows to train on, and the terms to learn from them."""
 
     table: Table

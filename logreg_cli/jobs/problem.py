@@ -1,12 +1,12 @@
 """Turning a table's rows into an objective."""
 
 import math
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from logreg_cli.errors import UsageError, quoted
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.block import Block
@@ -22,8 +22,7 @@ from logreg_cli.terms.schema import Schema, Units
 _WILD = 100  # a deviation of more than this many median distances comes from a few wild values
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Frozen, frozen=True):
     schema: Schema
     units: Units
     blocks: Dataset[Block]  # without class weights

@@ -1,11 +1,11 @@
 """From a fit to the model that is saved."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from logreg_cli.errors import FitError
+from logreg_cli.frozen import replace
 from logreg_cli.inference.covariance import covariance, standard_errors
 from logreg_cli.inference.curvature import summarise_loss
 from logreg_cli.jobs.fit import Fit

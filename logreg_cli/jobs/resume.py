@@ -1,14 +1,13 @@
 """Going on from a saved model with new rows only."""
 
-from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from logreg_cli.errors import DataError, UsageError, quote, quoted
+from logreg_cli.frozen import replace
 from logreg_cli.inference.curvature import WHOLE_WEIGHTS, earlier_loss
 from logreg_cli.jobs.new_data import NewData, open_new
 from logreg_cli.jobs.oddities import Oddities
@@ -103,11 +102,11 @@ def pose_resumed(model: FittedModel, job: Job, settings: Settings, workspace: Wo
     if not census.rows:
         raise DataError("The new data has no labelled rows to go on with.")
 
-    columns = structs.replace(old.columns, na=data.tokens, ids=_ids(data))
+    columns = replace(old.columns, na=data.tokens, ids=_ids(data))
     if data.plan.weight:
-        columns = structs.replace(columns, weight=data.plan.weight, weight_kind=kind)
+        columns = replace(columns, weight=data.plan.weight, weight_kind=kind)
     schema = extend_schema(
-        structs.replace(old, columns=columns), rows, dormant, model.fit.total_weight, settings
+        replace(old, columns=columns), rows, dormant, model.fit.total_weight, settings
     )
     oddities.unseen.clear()  # they are levels now
     notes += _about_changes(old, schema, [name for name in idle if name not in known])

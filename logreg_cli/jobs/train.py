@@ -1,10 +1,10 @@
 """The `train` job: load, split, tune, fit, measure, and say what happened."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from logreg_cli.errors import UsageError
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs import findings
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
@@ -25,8 +25,7 @@ from logreg_cli.runtime.workspace import Workspace, open_workspace
 from logreg_cli.table.rows import Rows
 
 
-@dataclass(frozen=True)
-class Training:
+class Training(Frozen, frozen=True):
     """What a training run found out beyond the model. It is not saved."""
 
     table: str

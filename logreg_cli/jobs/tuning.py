@@ -1,12 +1,12 @@
 """Choosing a penalty or a threshold on rows that the fit has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from logreg_cli.errors import UsageError
+from logreg_cli.frozen import replace
 from logreg_cli.jobs.evaluate import score_held_out
 from logreg_cli.jobs.fit import fit
 from logreg_cli.jobs.preparation import Learned, Task

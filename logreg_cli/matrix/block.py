@@ -1,12 +1,12 @@
 """A block of encoded rows: the design matrix X as a sequence of parts."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Entries, Part
@@ -16,8 +16,7 @@ _CHUNK_SCORES = 200_000  # 1.6 MB, so that a pass's temporary arrays stay in the
 _NO_ENTRIES = Entries(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Frozen, frozen=True):
     """All dense columns are one part, so that they cost one BLAS call. Their slots come first."""
 
     dense: Dense  # its first column is all ones if there is an intercept

@@ -1,14 +1,12 @@
 """A quadratic function of the weights, which can stand in for the loss of rows that are gone."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 
 
-@dataclass(frozen=True)
-class Substitution:
+class Substitution(Frozen, frozen=True):
     """Old weights in terms of new ones, for each output alike.
 
     New slot j adds `factors[j]` times its weight to the old slot `origins[j]`, and `shifts[j]`
@@ -20,8 +18,7 @@ class Substitution:
     shifts: Floats
 
 
-@dataclass(frozen=True)
-class Quadratic:
+class Quadratic(Frozen, frozen=True):
     """g'd + d'H d / 2, where d is the weights' distance from `centre`.
 
     H is whole among the `core` slots, and diagonal elsewhere. Arrays are (outputs, slots),

@@ -1,10 +1,11 @@
 """The sums from which every metric is computed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
+from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.metrics.ranking import Ranking, Scores, joined

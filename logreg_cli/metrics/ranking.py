@@ -1,17 +1,16 @@
 """How well scores rank one class above the others, right under ties and weights."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 
 _FARTHEST = 8.0  # asinh of the largest log-odds that a grid tells apart
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(Frozen, frozen=True):
     """Some rows' scores. No weights means that each counts once, which sorts far faster."""
 
     values: Floats

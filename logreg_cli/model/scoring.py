@@ -1,10 +1,10 @@
 """Applying weights to rows: predictions, their reasons, and their outcomes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
@@ -14,8 +14,7 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.terms.schema import Schema
 
 
-@dataclass(frozen=True)
-class Predictions:
+class Predictions(Frozen, frozen=True):
     """For one block of rows. Classes are in their sorted order."""
 
     ids: dict[str, list[str]]
@@ -25,8 +24,7 @@ class Predictions:
     contributions: Floats  # (K, rows)
 
 
-@dataclass(frozen=True)
-class Scorer:
+class Scorer(Frozen, frozen=True):
     """`weights` is (outputs, slots) in `schema.units`."""
 
     schema: Schema

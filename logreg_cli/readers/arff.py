@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from logreg_cli.errors import DataError, quote
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.files import Converted, File
 from logreg_cli.readers.layout import Expected

@@ -1,11 +1,11 @@
 """NumPy columns as a source: arrays, pandas frames and dicts. polars plays no part."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.readers import cells
 from logreg_cli.readers.fields import fill_from_fields
 from logreg_cli.readers.piece import Cells, Plan, Text, check_shape, piece_rows
@@ -14,8 +14,7 @@ _SAMPLED = 20
 _FRACTIONS = {float, np.float64, Decimal}
 
 
-@dataclass(frozen=True)
-class ArrayPiece:
+class ArrayPiece(Frozen, frozen=True):
     source: "ArraySource"
     positions: Mapping[str, int]
     rows: slice

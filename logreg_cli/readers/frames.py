@@ -1,13 +1,13 @@
 """polars and Arrow tables as a source."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from logreg_cli.errors import DataError
+from logreg_cli.frozen import Frozen
 from logreg_cli.readers import cells
 from logreg_cli.readers.piece import Cells, Plan, check_shape, piece_rows
 from logreg_cli.readers.series import as_text, frame_cells
@@ -18,8 +18,7 @@ _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, V
 Slicer = Callable[[int, int], pl.DataFrame]
 
 
-@dataclass(frozen=True)
-class FramePiece:
+class FramePiece(Frozen, frozen=True):
     name: str
     slicer: Slicer
     positions: Mapping[str, int]

@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
+from logreg_cli.frozen import Frozen
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.files import EmptyTable, File
 from logreg_cli.readers.header import Expected, count_titles, has_row_names, is_header
@@ -30,8 +30,7 @@ _HEAD_LINES = 8  # however long they are: a title, a header and some rows to com
 _ARCHIVES = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Frozen, frozen=True):
     delimiter: str
     header: list[str] | None
     width: int
@@ -41,8 +40,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Head:
+class _Head(Frozen, frozen=True):
     """The first lines of a table, and the records among them that are not blank."""
 
     file: File

@@ -3,18 +3,18 @@
 import codecs
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, quote
+from logreg_cli.frozen import Frozen
+from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells
 from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
 from logreg_cli.readers.piece import LABEL, PAIRS, Cells, Pairs, Plan
 from logreg_cli.readers.text import BULK_BYTES, PIECE_BYTES
-from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.memory import Memory
 from logreg_cli.runtime.workspace import polars_works
 
@@ -71,8 +71,7 @@ def _columns(lines: list[bytes]) -> tuple[Sequence[bytes], ...]:
     return labels, [b""] * len(lines), rows
 
 
-@dataclass(frozen=True)
-class LibsvmPiece:
+class LibsvmPiece(Frozen, frozen=True):
     file: File
     start: int
     stop: int

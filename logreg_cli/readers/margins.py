@@ -1,8 +1,8 @@
 """What SQL shells and Markdown put around a table: fences, rules, borders and row counts."""
 
 import re
-from dataclasses import dataclass
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.readers.files import File
 
 _REACH = 1 << 16  # holds the rules and header of a table with thousands of columns
@@ -19,8 +19,7 @@ _NAMES = {"a code fence": _FENCE, "a rule": _RULE, "a row count": _ROW_COUNT}
 _LINE = re.compile(rb"[^\r\n]+")
 
 
-@dataclass(frozen=True)
-class Margins:
+class Margins(Frozen, frozen=True):
     start: int
     stop: int
     fenced: bool

@@ -1,7 +1,6 @@
 """A SciPy sparse matrix as a source. Its columns are numbered as a LIBSVM file's are."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,12 @@ from scipy import sparse
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.readers.arrays import ArrayPiece, ArraySource
 from logreg_cli.readers.piece import PAIRS, PIECE_CELLS, Cells, Pairs, Plan, check_shape
 
 
-@dataclass(frozen=True)
-class MatrixPiece:
+class MatrixPiece(Frozen, frozen=True):
     source: "MatrixSource"
     labels: ArrayPiece
 

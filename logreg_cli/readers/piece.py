@@ -9,6 +9,7 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import NUMBER, Notation
 from logreg_cli.readers.files import EmptyTable
@@ -19,8 +20,7 @@ PIECE_CELLS = 600_000  # of a typed table: about as many as 4 MB of text hold
 _LEAST_ROWS = 500
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Frozen, frozen=True):
     """A text column as codes into its values, so that each distinct value is judged once."""
 
     codes: Ints
@@ -68,8 +68,7 @@ class Pairs(NamedTuple):
     values: Floats
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Frozen, frozen=True):
     """Which columns to read, and as what."""
 
     numbers: tuple[str, ...] = ()

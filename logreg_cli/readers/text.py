@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
+from logreg_cli.frozen import Frozen
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
@@ -31,8 +31,7 @@ _PROSE = 100  # characters a cell. So do long texts, as each piece pays for its 
 _DELIMITER_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", " ": "spaces"}
 
 
-@dataclass(frozen=True)
-class TextPiece:
+class TextPiece(Frozen, frozen=True):
     file: File
     layout: Layout
     positions: Mapping[str, int]
@@ -133,7 +132,9 @@ class TextSource:
         return "str"
 
     def pieces(self, positions: Mapping[str, int], split: int = 1) -> list[TextPiece]:
-        has_prose = sum(map(len, chain(*self._head[:50]))) > _PROSE * self.width * len(self._head[:50])
+        has_prose = sum(map(len, chain(*self._head[:50]))) > _PROSE * self.width * len(
+            self._head[:50]
+        )
         wanted = max(min(8, 1 + self.width // _WIDE), 3 * has_prose)
         size = max(1, PIECE_BYTES // split) * self._memory.piece_factor(wanted)
         pieces, start, end = [], self.layout.start, self.layout.margins.stop

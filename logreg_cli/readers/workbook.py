@@ -4,7 +4,6 @@ import logging
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -12,6 +11,7 @@ import fastexcel
 import polars as pl
 
 from logreg_cli.errors import DataError, UsageError, quote, quoted, suggestion
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells, xlsx
 from logreg_cli.readers.files import Converted, EmptyTable, File

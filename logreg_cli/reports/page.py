@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from logreg_cli.frozen import Frozen
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -16,20 +17,17 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?
 Lines = Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Frozen, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Frozen, frozen=True):
     """Labelled lines."""
 
     rows: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Frozen, frozen=True):
     """The first column holds names, and the rest figures."""
 
     header: Sequence[str]

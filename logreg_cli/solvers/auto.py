@@ -1,9 +1,8 @@
 """The fastest sure way to the optimum for the shape at hand."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from logreg_cli.frozen import replace
 from logreg_cli.objective import FirthObjective, Objective, Point
 from logreg_cli.solvers.loop import Iterate, Iterates, Preconditioner, Run, minimise
 from logreg_cli.solvers.newton import newton, proximal_newton

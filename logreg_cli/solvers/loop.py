@@ -1,13 +1,13 @@
 """The one loop that runs a solver and judges its convergence."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib import import_module
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.objective import Objective, Point
 from logreg_cli.runtime.progress import track
@@ -21,8 +21,7 @@ _LONGEST_DEFAULT_RUN = 5_000_000  # row visits
 Preconditioner = Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen, frozen=True):
     """A solver's settings."""
 
     solver: str
@@ -51,8 +50,7 @@ class Iterate(NamedTuple):
     working_set: WorkingSet | None = None
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(Frozen, frozen=True):
     last: Iterate
     iterations: int
     converged: bool

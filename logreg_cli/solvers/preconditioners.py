@@ -1,11 +1,11 @@
 """Estimates of the inverse Hessian, from cheap to exact, and what each costs to build."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
@@ -17,8 +17,7 @@ _FLOAT32_RIDGE = 1e-6
 _SPARSE_PASSES = 15  # to build anew, with what L-BFGS has learned of the words' correlations lost
 
 
-@dataclass(frozen=True)
-class PreconditionerLevel:
+class PreconditionerLevel(Frozen, frozen=True):
     build: Callable[[Objective, Floats], Preconditioner]
     passes: float  # the cost, in evaluations of the objective
 
@@ -65,7 +64,9 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     otherwise make one-hot columns so ill-conditioned. It also centres the sparse columns.
     """
     design, dense = objective.design, objective.design.dense
-    grams, levels, sums = objective.curvature_sums(w, partial(_class_sums, correlated, design.sparse))
+    grams, levels, sums = objective.curvature_sums(
+        w, partial(_class_sums, correlated, design.sparse)
+    )
     ridge = objective.penalty_curvature + 1e-9 * design.mass
     if correlated:
         factors = [Cholesky(gram + np.diag(ridge[:dense]), _FLOAT32_RIDGE) for gram in grams]

@@ -1,7 +1,6 @@
 """A column whose cells each hold many things: a text's words, or a LIBSVM line's pairs."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import shake_128
 from itertools import chain
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Ints
 from logreg_cli.matrix.sparse import bytes_of, compressed
 from logreg_cli.readers.cells import is_missing_number
@@ -24,8 +24,7 @@ _BULK_CHARACTERS = 1 << 20
 _FACTORS = np.frombuffer(shake_128(b"logreg").digest(8 * (LONGEST_WORD + 1)), np.uint64)
 
 
-@dataclass(frozen=True)
-class Bag:
+class Bag(Frozen, frozen=True):
     """A key is an index, or a 64-bit hash that spares the many runs of words their own strings."""
 
     values: sparse.csr_array  # (rows, keys)
@@ -120,7 +119,7 @@ def _with_runs(bag: Bag, codes: Ints, starts: Ints, longest: int) -> Bag:
     return Bag(values, np.concatenate(keys), bag.words, np.concatenate(padded, dtype=np.int32))
 
 
-def _distinct(keys: Keys) -> tuple[Keys, Ints, Ints]:
+def _distinct(keys: Keys) -> tuple[Keys, np.ndarray, Ints]:
     """The different hashes in order, where each hash is among them, and an example of each."""
     # With each position in place of a hash's last bits, a sort does the work of a slower argsort.
     mask = np.uint64((1 << len(keys).bit_length()) - 1)

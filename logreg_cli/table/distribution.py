@@ -1,16 +1,14 @@
 """A summary of a column's values that can be added up over blocks, and gives its quantiles."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 
 _BINS = 1 << 16  # a quantile is exact up to this many distinct values, and within a bin beyond
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(Frozen, frozen=True):
     """Values that agree in all but their last `dropped` bits share a bin.
 
     The fewest bits are dropped that leave at most `_BINS` bins. That depends only on the set of

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, count, quote, quoted
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells
 from logreg_cli.table.levels import MANY, sort_values
@@ -68,7 +69,7 @@ class Labels(Struct, frozen=True, dict=True):
                 f"--positive needs two classes, but {quote(self.column)} has "
                 f"{quoted(self.classes)}."
             )
-        return structs.replace(self, positive=self.modelled[self.find(given, "--positive")])
+        return replace(self, positive=self.modelled[self.find(given, "--positive")])
 
     def require_chosen_positive(self, share: float, subject: str) -> None:
         """Refuse to judge by the usual class, if it is positive only for sorting later."""

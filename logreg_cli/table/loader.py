@@ -1,12 +1,13 @@
 """From the tables that a user names to labelled rows for training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 
 import msgspec
+from msgspec import field
 
 from logreg_cli.errors import DataError, quote
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation
 from logreg_cli.readers.piece import PAIRS, BagOf, Floor, Plan
@@ -39,8 +40,7 @@ class Columns(msgspec.Struct, frozen=True):
     constants: dict[str, str] = msgspec.field(default_factory=dict)  # what those held
 
 
-@dataclass(frozen=True)
-class Needs:
+class Needs(Frozen, frozen=True):
     """The columns that terms read, whether or not they are features by themselves."""
 
     kinds: Mapping[str, str | None] = field(default_factory=dict)  # None if any will do
@@ -48,8 +48,7 @@ class Needs:
     bags: tuple[BagOf, ...] = ()
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Frozen, frozen=True):
     """Parsed rows that have a label and a weight. Nothing has been learned from them yet."""
 
     name: str
@@ -132,7 +131,7 @@ def _find_labels(
             f"{quote(stray.label)} {stray.complaint}"
         ) from None
     python_type = roles.sources[0].python_type(roles.names.positions([target])[target])
-    return msgspec.structs.replace(labels, python_type=python_type), notes
+    return replace(labels, python_type=python_type), notes
 
 
 def with_classes(labels: Labels, rows: Rows) -> Rows:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from logreg_cli import limits
 from logreg_cli.errors import quote
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation

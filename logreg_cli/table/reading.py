@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, listing, quote
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.readers import cells
 from logreg_cli.readers.piece import PAIRS, BagOf, Cells, Piece, Plan, Text
@@ -37,8 +37,7 @@ class Fault(NamedTuple):
     complaint: str
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Frozen, frozen=True):
     rows: Rows
     lines: Sequence[int] | Ints
     blank_lines: int

@@ -1,10 +1,10 @@
 """Opening a training table, and finding the part that each of its columns is to play."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from logreg_cli.errors import DataError, UsageError, count, quote
+from logreg_cli.frozen import Frozen
 from logreg_cli.options.settings import Settings, flag
 from logreg_cli.readers import cells
 from logreg_cli.readers.layout import Expected
@@ -13,8 +13,7 @@ from logreg_cli.readers.sources import Source, open_sources
 from logreg_cli.table.names import Names, header_names
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(Frozen, frozen=True):
     sources: list[Source]
     names: Names
     target: str

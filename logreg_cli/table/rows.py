@@ -1,10 +1,11 @@
 """A block of parsed rows."""
 
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import field
 
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.readers.piece import BagOf, Text
 
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from logreg_cli.table.bags import Bag
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Frozen, frozen=True):
     index: int
     names: tuple[str, ...]
     matrix: Floats  # as in `Cells`

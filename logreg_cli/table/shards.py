@@ -1,9 +1,9 @@
 """A table's files as pieces to read, each file with its own way of writing numbers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import NUMBER, Notation
 from logreg_cli.readers.piece import Plan

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers import cells
 from logreg_cli.runtime.dataset import Dataset
@@ -76,8 +76,7 @@ def _class_counts(classes: int, counted: bool, rows: Rows) -> tuple[int, Ints]:
     return rows.index, sizes.astype(np.intp)
 
 
-@dataclass(frozen=True)
-class _Strata:
+class _Strata(Frozen, frozen=True):
     firsts: dict[int, Ints]  # for each block, the place in line of its first row of each class
     shares: Floats
     seed: int

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, quote
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, Notation, is_null
 from logreg_cli.readers.piece import Plan
@@ -40,16 +40,14 @@ class Survey(NamedTuple):
     matched: Counter[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Surveyed:
+class Surveyed(Frozen, frozen=True):
     rows: Dataset[Rows]
     kind_of: dict[str, str]
     plans: list[Plan]
     survey: Survey
 
 
-@dataclass(frozen=True)
-class Wishes:
+class Wishes(Frozen, frozen=True):
     """What the user has said about the columns."""
 
     kinds: Mapping[str, str]  # beyond doubt

@@ -1,12 +1,12 @@
 """What a column of row weights stands for."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logreg_cli.errors import UsageError
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.rows import Rows

@@ -1,7 +1,6 @@
 """A product that has categories among its factors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -9,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.part import Part
@@ -19,8 +19,7 @@ from logreg_cli.terms.product import Product, multiplied
 from logreg_cli.terms.term import ONE, Categorical, Monomial, Numeric, Polynomial, SavedTerm, Slots
 
 
-@dataclass(frozen=True)
-class CellSums:
+class CellSums(Frozen, frozen=True):
     """For each cell that occurs, by its key: its people, weight, values and squared values."""
 
     keys: Ints

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace as replace_fields
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
+from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import Notation, read_number
 from logreg_cli.readers.piece import BagOf, Text
@@ -114,7 +113,7 @@ def earlier_row(old: Schema, new: Schema) -> Rows:
     for name in numbers.keys() & old.columns.left_out.keys():
         empty = old.columns.left_out[name] == EMPTY
         numbers[name] = None if empty else read_number(old.columns.constants.get(name, ""))
-    return replace_fields(_row(old, numbers, new.plan.texts), bags=_empty_bags(new))
+    return replace(_row(old, numbers, new.plan.texts), bags=_empty_bags(new))
 
 
 def _empty_bags(schema: Schema) -> "dict[BagOf, Bag]":

@@ -1,10 +1,10 @@
 """From `--terms`, `--reference` and a table's columns to the terms that are to be learned."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import combinations
 
 from logreg_cli.errors import UsageError, quote, quoted, suggestion
+from logreg_cli.frozen import Frozen
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER, fold
 from logreg_cli.readers.piece import BagOf, Floor
@@ -18,8 +18,7 @@ from logreg_cli.terms.syntax import Call, Factors, Name, parse, written
 from logreg_cli.terms.term import Categorical, Numeric, Term, is_one_number, unquoted
 
 
-@dataclass(frozen=True)
-class Formula:
+class Formula(Frozen, frozen=True):
     """The terms as they were asked for, before they have learned from any rows."""
 
     plain: tuple[str, ...]  # the number columns that enter as they are

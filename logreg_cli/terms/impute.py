@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
+from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats, Mask
 from logreg_cli.runtime.dataset import Dataset
 

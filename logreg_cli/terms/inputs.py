@@ -1,10 +1,9 @@
 """What terms read: a block's columns, with the gaps in its numbers filled."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from msgspec import Struct
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Mask
 from logreg_cli.readers.cells import Notation
 from logreg_cli.table.rows import Rows
@@ -23,8 +22,7 @@ class NumberColumn(Struct, frozen=True):
     missing: int
 
 
-@dataclass(frozen=True)
-class Filler:
+class Filler(Frozen, frozen=True):
     names: tuple[str, ...]
     fills: Floats
     imputer: Imputer | None

@@ -1,7 +1,6 @@
 """Letting terms learn from rows, in as few visits as their nesting allows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import prod
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, quote
+from logreg_cli.frozen import Frozen
 from logreg_cli.runtime.dataset import Dataset, T
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.inputs import Filler, Inputs
@@ -17,8 +17,7 @@ from logreg_cli.terms.moments import Moments
 from logreg_cli.terms.term import Numeric, Term
 
 
-@dataclass(frozen=True)
-class Learner:
+class Learner(Frozen, frozen=True):
     """Visits rows for terms. All terms that are ready for a visit share it."""
 
     rows: Dataset[Rows]

@@ -6,10 +6,10 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, listing, quote
+from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import DATE, Notation, number_name

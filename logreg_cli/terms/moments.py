@@ -1,16 +1,15 @@
 """Means, deviations and ranges that can be added up over blocks (Chan, Golub and LeVeque 1983)."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import structs
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 
 _TINY = 1e-110  # a column of less spread is scaled up, so that its squares do not underflow
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(Frozen, frozen=True):
     """Of each column's values that are not missing."""
 
     weight: Floats
@@ -54,7 +53,7 @@ class Moments:
         )
 
     def take(self, columns: list[int]) -> "Moments":
-        return Moments(*(values[columns] for values in vars(self).values()))
+        return Moments(*(values[columns] for values in structs.astuple(self)))
 
     @property
     def deviation(self) -> Floats:

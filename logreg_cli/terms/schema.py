@@ -1,13 +1,13 @@
 """The frozen way from a table's columns to a model's slots: the only truth at prediction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from msgspec import Struct
 
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.block import Block, spans_of
 from logreg_cli.matrix.codes import Codes
@@ -39,8 +39,7 @@ class Coefficient(NamedTuple):
     deviation: float
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(Frozen, frozen=True):
     """A slot holds (value - centre) / scale. Only dense slots have a centre."""
 
     centre: Floats

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.dense import Dense
@@ -34,8 +33,7 @@ Polynomial = dict[Monomial, float]
 ONE: Monomial = frozenset()
 
 
-@dataclass(frozen=True)
-class Slots:
+class Slots(Frozen, frozen=True):
     """A term's columns of the design matrix, as they were over the training rows."""
 
     names: list[str]

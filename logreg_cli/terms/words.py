@@ -1,7 +1,6 @@
 """The words of a text, or its runs of characters, as tf-idf of unit length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from logreg_cli import limits
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.part import Part
 from logreg_cli.matrix.sparse import Sparse, compressed, rows_times, with_values
@@ -33,8 +33,7 @@ class Counts(NamedTuple):
     texts: float
 
 
-@dataclass(frozen=True)
-class Details:
+class Details(Frozen, frozen=True):
     names: np.ndarray  # by slot, and empty for a word that these rows lack
     sums: Floats
     weight: float
