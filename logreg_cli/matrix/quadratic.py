@@ -58,16 +58,21 @@ class Quadratic(Frozen, frozen=True):
         """The same function of new weights. `centre` is the old one in their terms."""
         origins, factors, shifts = change.origins, change.factors, change.shifts
         inherited = np.isin(origins, self.core) & (factors != 0)
-        core = np.flatnonzero(inherited | ((factors == 0) & (shifts != 0)))
-        old = self.core[:, None]
-        jacobian = (old == origins[core]) * factors[core] + (old == 0) * shifts[core]
-        jacobian = np.kron(np.eye(len(centre)), jacobian)
+        core = np.flatnonzero(inherited | ((factors == 0) & (shifts != 0) & (0 in self.core)))
+        places = np.searchsorted(self.core, origins[core]).clip(max=len(self.core) - 1)
+        own, shared = factors[core] * inherited[core], shifts[core] * (0 in self.core)
+
+        def times_jacobian(matrix: Floats) -> Floats:
+            old = matrix.reshape(len(matrix), len(centre), len(self.core))
+            new = old[..., places] * own + old[..., :1] * shared
+            return new.reshape(len(matrix), len(centre) * len(core))
+
         return Quadratic(
             centre,
             self.gradient[:, origins] * factors + self.gradient[:, :1] * shifts,
             self.diagonal[:, origins] * factors**2,
             core,
-            jacobian.T @ self.whole @ jacobian,
+            times_jacobian(times_jacobian(self.whole).T),
         )
 
     def _by_output(self, values: np.ndarray) -> np.ndarray:

@@ -56,8 +56,9 @@ class FittedModel(Struct, frozen=True, dict=True):
         schema = self.schema
         reported = np.zeros(schema.shape)
         for output, name in enumerate(output_names(schema)):
-            own = self.coefficients[name]
-            reported[output, schema.free] = list(map(own.__getitem__, schema.coefficient_names))
+            own, names = self.coefficients[name], schema.coefficient_names
+            values = own.values() if list(own) == names else map(own.__getitem__, names)
+            reported[output, schema.free] = np.fromiter(values, float)
         weights = schema.from_reported(reported)
         if schema.intercept:
             weights[:, 0] = self.scores_at_means

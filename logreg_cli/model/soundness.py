@@ -76,8 +76,8 @@ def _check_columns(schema: Schema) -> None:
 
 def _check_coefficients(model: FittedModel) -> None:
     schema, outputs = model.schema, output_names(model.schema)
-    named = {name: own.keys() for name, own in model.coefficients.items()}
-    complete = named == {name: set(schema.coefficient_names) for name in outputs}
+    sizes = {name: len(own) for name, own in model.coefficients.items()}
+    complete = sizes == dict.fromkeys(outputs, len(schema.free))  # `weights` looks up their names
     _require("the coefficients", complete and len(model.scores_at_means) == len(outputs))
     with np.errstate(all="ignore"):
         weights = model.weights

@@ -6,7 +6,7 @@ from itertools import chain
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
-from logreg_cli.frozen import Frozen
+from logreg_cli.frozen import Frozen, replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
@@ -49,6 +49,10 @@ class TextPiece(Frozen, frozen=True):
 
     def place(self, line: int) -> str:
         return self.file.place(self.start, line)
+
+    def shortened(self, size: int) -> "TextPiece":
+        stop = record_start(self.file, min(self.start + size, self.stop), self.layout.delimiter)
+        return replace(self, stop=min(stop, self.stop))
 
     def _parse(self, data: bytes, plan: Plan) -> Cells:
         if self.file.size > BULK_BYTES and polars_works():

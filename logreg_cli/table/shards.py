@@ -8,9 +8,12 @@ from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import NUMBER, Notation
 from logreg_cli.readers.piece import Plan
 from logreg_cli.readers.sources import Source
+from logreg_cli.readers.text import TextPiece
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table.notation import POINT, Clues, find_clues, first_clues, is_in_doubt, settle
 from logreg_cli.table.reading import Numbered
+
+_OPENING_BYTES = 2 << 20
 
 
 class Shards:
@@ -29,7 +32,6 @@ class Shards:
         placed = [(shard, piece) for shard, own in enumerate(cut) for piece in own]
         self.pieces = [piece for _, piece in placed]
         numbered = [Numbered(number, *own) for number, own in enumerate(placed)]
-        self._first = numbered[:1]
         self.numbered = workspace.dataset(numbered, sources[0].width)
         self._clues: list[dict[str, Clues]] = [{} for _ in sources]
         self.examined: set[str] = set()  # the columns whose clues come from all their rows
@@ -69,9 +71,10 @@ class Shards:
         ]
 
     def without_sure_point(self, names: Sequence[str]) -> list[str]:
-        """Those of these columns whose first piece does not show their point to be decimal."""
-        for piece in self._first if names else ():
-            for (shard, name), clues in _all_clues(dict.fromkeys(names, NUMBER), piece).items():
+        """Those of these columns whose first rows do not show their point to be decimal."""
+        if names and isinstance(first := self.pieces[0], TextPiece):
+            opening = Numbered(0, 0, first.shortened(_OPENING_BYTES))
+            for (shard, name), clues in _all_clues(dict.fromkeys(names, NUMBER), opening).items():
                 self._clues[shard][name] += clues
         return [name for name in names if POINT not in self._clues[0][name]]
 

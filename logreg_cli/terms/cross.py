@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from logreg_cli.frozen import Frozen
+from logreg_cli import limits
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.part import Part
@@ -16,22 +16,8 @@ from logreg_cli.table.levels import least_rows
 from logreg_cli.terms.expression import UNSEEN, Case, Expression, Lookup, Operation
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.product import Product, multiplied
+from logreg_cli.terms.tally import Tally, ceiling_of_rest
 from logreg_cli.terms.term import ONE, Categorical, Monomial, Numeric, Polynomial, SavedTerm, Slots
-
-
-class CellSums(Frozen, frozen=True):
-    """For each cell that occurs, by its key: its people, weight, values and squared values."""
-
-    keys: Ints
-    sums: Floats
-
-    @classmethod
-    def of(cls, keys: Ints, values: Floats) -> "CellSums":
-        distinct, places = np.unique(keys, return_inverse=True)
-        return cls(distinct, np.array([np.bincount(places, own, len(distinct)) for own in values]))
-
-    def __add__(self, other: "CellSums") -> "CellSums":
-        return self.of(np.r_[self.keys, other.keys], np.hstack([self.sums, other.sums]))
 
 
 class Cross(SavedTerm, frozen=True, tag="cross"):
@@ -74,24 +60,26 @@ class Cross(SavedTerm, frozen=True, tag="cross"):
     def _keys(self, codes: Sequence[Ints] | Ints) -> Ints:
         return np.ravel_multi_index(tuple(codes), self._shape)
 
-    def summarise(self, inputs: Inputs) -> CellSums:
+    def summarise(self, inputs: Inputs) -> Tally:
+        """For each cell that occurs: its people, weight, values and squared values."""
         weight = inputs.rows.weight
         values = self._numbers.values(inputs) if self._numbers else np.ones((1, len(weight)))
         keys = self._keys([category.codes(inputs) for category in self.categories])
-        return CellSums.of(
-            keys, np.vstack([inputs.people, weight, values * weight, values**2 * weight])
-        )
+        figures = np.vstack([inputs.people, weight, values * weight, values**2 * weight])
+        cells, places = np.unique(keys, return_inverse=True)
+        return Tally(cells, np.array([np.bincount(places, own, len(cells)) for own in figures]))
 
-    def learned(self, summary: CellSums) -> Self | None:
-        cells, (people, weights) = (
-            np.array(np.unravel_index(summary.keys, self._shape)),
-            summary.sums[:2],
-        )
+    def learned(self, summary: Tally) -> Self | None:
+        keys, sums = summary.merged()
+        cells, (people, weights) = np.array(np.unravel_index(keys, self._shape)), sums[:2]
         least = least_rows(people, self.min_count) if len(cells) > 1 else 0
+        room = limits.TERM_WEIGHTS // (len(sums) // 2 - 1) - 2
+        if len(cells) > 1 and not self.min_count and len(people) > room > 0:
+            least = max(least, 1 + int(ceiling_of_rest(people, room)))  # the commonest that fit
         kept = self._have_coefficients(cells) & (people >= least if least > 1 else True)
         if not kept.any():
             return None
-        means, squares = np.split(summary.sums[2:] / weights.sum(), 2)
+        means, squares = np.split(sums[2:] / weights.sum(), 2)
         spreads = np.sqrt(np.maximum(squares.sum(axis=1) - means.sum(axis=1) ** 2, 0))
         return self.changed(
             cells=_nested(cells[:, kept].T),
@@ -106,14 +94,14 @@ class Cross(SavedTerm, frozen=True, tag="cross"):
         free = [own.slots.free[codes] for own, codes in zip(self.categories, cells, strict=True)]
         return np.all(free, axis=0)
 
-    def extended(self, summary: CellSums, earlier: float) -> Self:
+    def extended(self, summary: Tally, earlier: float) -> Self:
         shares, means, deviations = map(np.array, (self.shares, self.means, self.deviations))
         sums = np.vstack([np.full(len(shares), np.inf), shares, means, deviations**2 + means**2])
         # The rows of all other cells weigh something too. An unseen level has no coefficient.
         rest = np.zeros((len(sums), 1))
         rest[1] = 1 - shares.sum()
         keys = np.r_[self._keys(np.array(self.cells).T), prod(self._shape) - 1]
-        term = self.learned(summary + CellSums(keys, earlier * np.hstack([sums, rest])))
+        term = self.learned(summary + Tally(keys, earlier * np.hstack([sums, rest])))
         return self if term is None else term.changed(scales=self.scales)
 
     @cached_property

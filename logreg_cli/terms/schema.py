@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -158,7 +159,7 @@ class Schema(Struct, frozen=True, dict=True):
 
     @cached_property
     def coefficient_names(self) -> list[str]:
-        return [self.slots.names[slot] for slot in self.free.tolist()]
+        return list(compress(self.slots.names, self.slots.free.tolist()))
 
     @property
     def coefficients(self) -> list[Coefficient]:

@@ -44,7 +44,7 @@ class SparseTerm(SavedTerm, frozen=True, kw_only=True):
         return Slots(self.names, ones.astype(bool), means, deviations, ones)
 
     def is_sound(self) -> bool:
-        whole = len(self.moments) == 16 * len(self.names)
+        whole = len(self.moments) == 16 * len(self.slots.names)
         return whole and bool((np.abs(self.mean_powers) <= [[1e151], [1e302]]).all())
 
 

@@ -172,3 +172,16 @@ def test_models_fitted_by_r(reference, logreg, name):
     assert model.predict_proba(path)[:5, 1] == pytest.approx(known["first_rows"]["p"], rel=1e-6)
     for ours, key in ((model.coefficients, "coefficients"), (errors(model), "std_errors")):
         assert sorted(ours.values()) == pytest.approx(sorted(known[key].values()), rel=1e-5)
+
+
+@pytest.mark.parametrize("most_weights", [100_000, 300])
+def test_a_cross_of_large_categories_keeps_the_pairs_that_occur_often(monkeypatch, most_weights):
+    monkeypatch.setattr("logreg_cli.limits.TERM_WEIGHTS", most_weights)
+    random = np.random.default_rng(0)
+    pairs = np.minimum(random.zipf(1.3, (2, 60_000)), 900).astype(str)
+    table = pd.DataFrame({"u": "u" + pairs[0].astype(object), "i": "i" + pairs[1].astype(object)})
+    model = train(table, random.integers(0, 2, len(table)), terms="u:i", categorical="u,i")
+    rows = ("u=" + table["u"] + ":i=" + table["i"]).value_counts()
+    often = rows[(rows >= 10) & (rows > rows.iloc[min(most_weights - 2, len(rows) - 1)])]
+    assert len(often) > 200
+    assert {name for name in model.coefficients if ":" in name} == set(often.index)
