@@ -2,16 +2,19 @@
 
 import json
 import math
+import shutil
 import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from .objective import Referee
+from .documents import LIBSVM, TEXT
+from .objective import referee_for
 from .timing import Command, RunError, peer, run
 
 CLOSE_ENOUGH = 1e-6
 PATIENCE = 1.5  # a trial this many times slower than the best so far is stopped
+LIBLINEAR = "liblinear-train"
 
 
 class Setup(NamedTuple):
@@ -26,26 +29,33 @@ class Setup(NamedTuple):
     def command(self, data: Path, scheduler: str = "") -> Command:
         if self.library == "dask-ml":
             return peer("distributed_fit", data, scheduler, self.solver, str(self.tol))
+        if self.library == "LIBLINEAR":
+            return [LIBLINEAR, "-q", *self.solver.split(), "-e", str(self.tol), data, "/dev/stdout"]
+        if data.suffix == TEXT:
+            return peer("text", data, self.solver, self.dtype, str(self.tol))
         return peer("fit", data, self.library, self.solver, self.dtype, str(self.tol))
 
 
-def optimum(data: Path) -> float:
+def optimum(data: Path, l1: bool = False) -> float:
     """The objective of a fit pushed to the limit of double precision."""
-    cache = data.with_suffix(".optimum.json")
+    cache = data.with_suffix(f"{'.l1' * l1}.optimum.json")
     if not cache.exists():
         report = data.with_suffix(".trial")
-        run(Setup("scikit-learn", "newton-cg", tol=1e-9).command(data), report)
-        cache.write_text(json.dumps(Referee(data).objective(report)))
+        solver = ("scikit-learn", "newton-cg")
+        if data.suffix == LIBSVM:
+            solver = ("LIBLINEAR", "-s 6" if l1 else "-s 0")
+        run(Setup(*solver, tol=1e-9).command(data), report)
+        cache.write_text(json.dumps(referee_for(data, l1).objective(report)))
         report.unlink()
     return json.loads(cache.read_text())
 
 
-def fastest(data: Path, candidates: list[Setup], scheduler: str = "") -> Setup:
+def fastest(data: Path, candidates: list[Setup], scheduler: str = "", l1: bool = False) -> Setup:
     """Calibrate once for each table and set of library versions; the cache keeps every trial."""
-    libraries = sorted({f"{c.library}-{version(c.library)}" for c in candidates})
-    cache = data.with_suffix(f".{'+'.join(libraries)}.json")
+    libraries = sorted({f"{c.library}-{release(c.library)}" for c in candidates})
+    cache = data.with_suffix(f"{'.l1' * l1}.{'+'.join(libraries)}.json")
     if not cache.exists():
-        cache.write_text(json.dumps(trials(data, candidates, scheduler), indent=1))
+        cache.write_text(json.dumps(trials(data, candidates, scheduler, l1), indent=1))
     tried = json.loads(cache.read_text())
     # When no peer gets close enough, the nearest one runs and the table shows its gap.
     best = min(tried, key=lambda trial: (max(trial["gap"], CLOSE_ENOUGH), trial["seconds"]))
@@ -54,8 +64,14 @@ def fastest(data: Path, candidates: list[Setup], scheduler: str = "") -> Setup:
     return max((s for s in passed if list(s[:3]) == best["setup"][:3]), key=lambda s: s.tol)
 
 
-def trials(data: Path, candidates: list[Setup], scheduler: str) -> list[dict]:
-    target, referee, report = optimum(data), Referee(data), data.with_suffix(".trial")
+def release(library: str) -> str:
+    if library == "LIBLINEAR":  # it prints no version, so its program's date stands for one
+        return str(int(Path(shutil.which(LIBLINEAR) or LIBLINEAR).stat().st_mtime))
+    return version(library)
+
+
+def trials(data: Path, candidates: list[Setup], scheduler: str, l1: bool) -> list[dict]:
+    target, referee, report = optimum(data, l1), referee_for(data, l1), data.with_suffix(".trial")
     tried, best = [], 120 / PATIENCE
     for candidate in candidates:
         # Walk by decades from the middle: looser after a pass, tighter after a miss.

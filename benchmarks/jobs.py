@@ -12,10 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from . import data
-from .calibrate import CLOSE_ENOUGH, Setup, fastest, optimum
+from . import data, documents
+from .calibrate import CLOSE_ENOUGH, LIBLINEAR, Setup, fastest, optimum
 from .cluster import cluster
-from .objective import Referee
+from .objective import Referee, referee_for
 from .report import Race, Verdict
 from .timing import HERE, Command, alternate, peer, run
 
@@ -54,8 +54,9 @@ class Bench:
     def both(self, score: Callable[[Path], float]) -> tuple[float, float]:
         return score(self.ours), score(self.theirs)
 
-    def gaps(self, path: Path) -> Verdict:
-        ours, theirs = (value / optimum(path) - 1 for value in self.both(Referee(path).objective))
+    def gaps(self, path: Path, l1: bool = False) -> Verdict:
+        objectives = self.both(referee_for(path, l1).objective)
+        ours, theirs = (value / optimum(path, l1) - 1 for value in objectives)
         return Verdict(f"gap {ours:.1e} vs {theirs:.1e}", ours <= CLOSE_ENOUGH)
 
 
@@ -88,6 +89,29 @@ def lasso(bench: Bench) -> tuple[Race, Verdict]:
     race = bench.race(bench.train(path, "--l1", "auto"), theirs, "R cv.glmnet, 5 folds", path)
     held_out = Referee(bench.table(data.LASSO_HELD_OUT))
     return race, losses("held-out loss", *bench.both(held_out.log_loss))
+
+
+def libsvm(bench: Bench, l1: bool) -> tuple[Race, Verdict]:
+    """Neither side has an intercept, as LIBLINEAR's dual solver can only fit a penalised one."""
+    need("sklearn")
+    if not shutil.which(LIBLINEAR):
+        raise MissingPeerError(f"{LIBLINEAR} not installed")
+    path = documents.generate(documents.LIBSVM, bench.folder, bench.shrink)
+    solvers = ["-s 6"] if l1 else ["-s 7", "-s 0"]
+    setup = fastest(path, [Setup("LIBLINEAR", solver) for solver in solvers], l1=l1)
+    ours = bench.train(path, "--no-intercept", "--l1" if l1 else "--l2", "1")
+    return bench.race(ours, setup.command(path), str(setup), path), bench.gaps(path, l1)
+
+
+def text(bench: Bench) -> tuple[Race, Verdict]:
+    need("sklearn")
+    path = documents.generate(documents.TEXT, bench.folder, bench.shrink)
+    solvers = ("newton-cg", "lbfgs", "sag")  # its liblinear would penalise the intercept
+    setup = fastest(path, [Setup("scikit-learn", s, dtype) for s in solvers for dtype in DTYPES])
+    ours = bench.train(path, "--l2", "1")
+    return bench.race(ours, setup.command(path), f"{setup}, TfidfVectorizer", path), bench.gaps(
+        path
+    )
 
 
 def sgd(bench: Bench) -> tuple[Race, Verdict]:
@@ -172,6 +196,9 @@ JOBS = {
     "wide": Job("20,000 x 2,000", partial(fit, table=data.WIDE), 3.5),
     "classes": Job("200,000 x 50, 10 classes", partial(fit, table=data.CLASSES), 4.5),
     "lasso": Job("--l1 auto, 100,000 x 100", lasso, 5),
+    "libsvm": Job("LIBSVM, 200,000 x 50,000", partial(libsvm, l1=False), 2.5, 600),
+    "libsvm-l1": Job("LIBSVM with --l1 1", partial(libsvm, l1=True), 3),
+    "text": Job("200,000 texts of 80 words", text, 4),
     "sgd": Job("5 SGD passes, 1,000,000 x 50", sgd, 3),
     "predict": Job("predict, 1,000,000 x 50", partial(score, action="predict"), 2),
     "evaluate": Job("evaluate, 1,000,000 x 50", partial(score, action="evaluate"), 2),

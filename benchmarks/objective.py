@@ -1,10 +1,13 @@
 """The referee: scores anyone's saved weights, sharing no code with logreg or the peers."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from .documents import LIBSVM, TEXT
 
 
 class Referee:
@@ -45,3 +48,39 @@ class Referee:
             squares += (w**2).sum()
         losses = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(scores)), self.labels]
         return float(losses.sum()), float(squares / 2)
+
+
+class SparseReferee:
+    """For two classes and values that are not standardised. It also reads LIBLINEAR's models."""
+
+    def __init__(self, data: Path, l1: bool) -> None:
+        from sklearn.datasets import load_svmlight_file
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self.l1 = l1
+        if data.suffix == LIBSVM:
+            self.x, self.labels = load_svmlight_file(str(data), zero_based=False)
+            self.terms = [f"x{i + 1}" for i in range(self.x.shape[1])]
+        else:
+            frame, vectorizer = pl.read_csv(data, separator="\t"), TfidfVectorizer()
+            self.x, self.labels = vectorizer.fit_transform(frame["text"]), frame["y"].to_numpy()
+            self.terms = [f"text={word}" for word in vectorizer.get_feature_names_out()]
+
+    def objective(self, report: Path) -> float:
+        """The summed loss plus the weights' absolute values, or half their squares."""
+        text = report.read_text()
+        if text.startswith("solver_type"):  # its weights favour the label that it lists first
+            head, _, body = text.partition("\nw\n")
+            intercept, w = 0.0, np.array(body.split(), float) * (1 if "label 1" in head else -1)
+        else:
+            found = json.loads(text)["coefficients"]
+            intercept = found.get("intercept", 0.0)
+            w = np.array([found.get(term, 0.0) for term in self.terms])
+        scores = self.x @ w + intercept
+        loss = (np.logaddexp(0, scores) - self.labels * scores).sum()
+        return float(loss + (np.abs(w).sum() if self.l1 else w @ w / 2))
+
+
+@lru_cache(maxsize=1)
+def referee_for(data: Path, l1: bool) -> Referee | SparseReferee:
+    return SparseReferee(data, l1) if data.suffix in (LIBSVM, TEXT) else Referee(data)
