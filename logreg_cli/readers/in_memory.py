@@ -34,6 +34,8 @@ def memory_source(table: Any, expected: Expected) -> "Source":
     polars, data = sys.modules.get("polars"), table.data
     try:
         if hasattr(data, "tocsr") and expected.for_model and not expected.sparse:
+            if data.shape[-1] > len(expected.names) + 1:  # before it takes all memory
+                raise ValueError(f"it has {data.shape[-1]:,} columns, more than training had")
             return _array_source(table._replace(data=data.toarray()))
         if hasattr(data, "tocsr") or (expected.sparse and isinstance(data, np.ndarray | list)):
             return _matrix_source(table, expected)

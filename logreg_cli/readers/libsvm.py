@@ -20,22 +20,48 @@ from logreg_cli.runtime.workspace import polars_works
 
 QUERY = "qid"
 _HEAD_BYTES, _HEAD_LINES, _HEAD_FIELDS = 1 << 16, 50, 50
-_PAIR = re.compile(rb"(\d+):([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+# An index may have a sign, as for polars. With no backtracking, endless digits fail at once.
+_PAIR = re.compile(rb"(\+?\d++|-0++):([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)")
+_CLOCK = re.compile(rb"[0-5]?\d:[0-5]\d(?:\.\d+)?")
+_DELIMITER = re.compile(rb"[,;|]")
 
 
-def is_libsvm(file: File) -> bool:
-    """Whether nearly all that follows the first lines' labels is pairs, with no header above."""
-    lines = _head(file)
-    rows = [_fields(line)[2].split()[:_HEAD_FIELDS] for line in lines]
-    pairs = [sum(map(bool, map(_PAIR.fullmatch, row))) for row in rows]
-    if not any(pairs) or not (
-        pairs[0] or cells.read_number(lines[0].decode("latin-1")) is not None
-    ):
+def is_libsvm(file: File, expected: bool) -> bool:
+    """Whether nearly all that follows the first lines' labels is pairs, with no header above.
+
+    Where it is `expected`, after a sparse model or shard, the file has the benefit of any doubt.
+    """
+    if not (lines := _head(file)):
+        return False
+    labels, _, rests = zip(*map(_fields, lines), strict=True)
+    rows = [rest.split()[:_HEAD_FIELDS] for rest in rests]
+    pairs = [list(filter(None, map(_PAIR.fullmatch, row))) for row in rows]
+    total = sum(map(len, pairs))
+    numeric = [cells.read_number(label.decode("latin-1")) is not None for label in labels]
+    if not (pairs[0] or (not rows[0] and (numeric[0] or labels[0] in labels[1:]))):
+        return False
+    if not total:
+        return expected and not any(rows) and all(numeric)
+    if expected:
+        return True
+    if sum(map(len, rows)) - total > max(1, total // 20):
+        return False
+    if max(map(len, pairs)) < 2 and all(map(_DELIMITER.search, labels)):
         return False
     # Between tabs, a few such as 12:30 or 1:40 are more likely times or titres.
-    spaced = any(n and b"\t" not in line for line, n in zip(lines, pairs, strict=True))
-    others = sum(map(len, rows)) - sum(pairs)
-    return (spaced or max(pairs) > 3) and others <= max(1, sum(pairs) // 20)
+    spaced = any(row and b"\t" not in line for line, row in zip(lines, pairs, strict=True))
+    whole = all(pair[2].isdigit() for row in pairs for pair in row)
+    return (spaced or not whole or max(map(len, pairs)) > 3) and not _are_times_or_titres(pairs)
+
+
+def _are_times_or_titres(rows: list[list[re.Match[bytes]]]) -> bool:
+    """Such columns fill every row. So do dense pairs, but with the same distinct indices."""
+    if len(set(map(len, rows))) > 1:
+        return False
+    first, *others = {tuple(pair[1] for pair in row) for row in rows}
+    if len(first) > 1 and not others:
+        return len(set(first)) < len(first)
+    return all(_CLOCK.fullmatch(pair[0]) for row in rows for pair in row)
 
 
 def _head(file: File) -> list[bytes]:

@@ -11,7 +11,7 @@ from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells
 from logreg_cli.readers.files import EmptyTable, File
 from logreg_cli.readers.layout import Expected
-from logreg_cli.readers.piece import Piece
+from logreg_cli.readers.piece import PAIRS, Piece
 from logreg_cli.readers.text import TextSource
 from logreg_cli.runtime.scratch import Scratch
 from logreg_cli.runtime.workspace import require_polars
@@ -87,6 +87,8 @@ def open_sources(
             continue
         if like_first and not sources:
             expected = Expected.like([*expected.names, *(source.header or ())], bool(source.header))
+            if source.declared_kind(source.width - 1) == PAIRS:
+                expected = expected._replace(sparse=(1, None))
         sources.append(source)
     notes = _skip_empty(empty, sources)
     notes += [note for file in files if isinstance(file, File) for note in file.notes]
@@ -118,10 +120,11 @@ def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
 
         return arff_source(table, settings, expected)
     laid_out = settings.delimiter or settings.header or settings.skip_rows or settings.names
-    if not laid_out and _PAIR_SIGN.search(table.read(0, _PAIR_BYTES)):
+    sparse = expected.sparse is not None
+    if not laid_out and (sparse or _PAIR_SIGN.search(table.read(0, _PAIR_BYTES))):
         from logreg_cli.readers.libsvm import LibsvmSource, is_libsvm
 
-        if is_libsvm(table):
+        if is_libsvm(table, sparse):
             return LibsvmSource(table, settings)
     return TextSource(table, settings, expected)
 

@@ -106,6 +106,8 @@ def _mentioned_names(settings: Settings) -> set[str]:
 
 def _name_columns(source: Source, settings: Settings) -> tuple[Names, str]:
     given = given_names(settings, source)
+    if source.width < 2 and holds_pairs(source):
+        raise UsageError("A sparse matrix holds no labels. Pass them too, as in train(x, y).")
     if source.width < 2:
         raise DataError(
             f"{source.name} has only one column, but training needs features and a label. "
