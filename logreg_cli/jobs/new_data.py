@@ -19,7 +19,7 @@ from logreg_cli.table import notices
 from logreg_cli.table.labels import MISSING, UNKNOWN, Labels
 from logreg_cli.table.names import Names, header_names
 from logreg_cli.table.reading import Fault, Numbered, Reading, read_piece, refusal
-from logreg_cli.table.roles import given_names, holds_pairs
+from logreg_cli.table.roles import given_names, holds_pairs, refuse_pairs
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.tokens import Tokens
@@ -101,6 +101,7 @@ def open_new(
     else:
         ids = [name for name in schema.columns.ids if names[0].position(name) is not None]
         plan = replace(plan, ids=tuple(ids))
+    refuse_pairs(sources[0], {"id": plan.ids, "weight": [plan.weight]})
     positions = [own.positions([*plan.numeric, *plan.features, *plan.ids, *found]) for own in names]
     outputs = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
     shards = Shards(sources, positions, settings, workspace, 1 + outputs // sources[0].width)

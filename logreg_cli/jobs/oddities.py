@@ -30,6 +30,7 @@ class Oddities:
     unseen: Counter[str] = field(default_factory=Counter)  # rows, by the stem of their term
     unseen_levels: Counter[tuple[str, str]] = field(default_factory=Counter)  # a few of each
     skipped: int = 0  # values at an index that training never saw
+    at_zero: int = 0  # those of them at index 0
     far: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)  # rows, of blocks with nothing else
     matched: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -53,6 +54,11 @@ class Oddities:
         if self.skipped:
             notes.append(
                 f"Skipped {count(self.skipped, 'value')} at indices that training never saw."
+            )
+        if self.at_zero:
+            notes.append(
+                "These rows use index 0, and training did not. If its file counted from 1, every "
+                "value here meets the wrong coefficient: number both alike."
             )
         for number in schema.numbers if self.far else ():
             if rows := self.far[number.name]:
@@ -106,7 +112,7 @@ def find_novelties(schema: Schema, reading: Reading) -> tuple[Oddities, list[Fau
                 "from 1. Write the file with zero_based=False, or pass a matrix."
             )
         if len(places):
-            found.skipped = len(places)
+            found.skipped, found.at_zero = len(places), int(np.count_nonzero(indices == 0))
             note(places[0], PAIRS, str(indices[0]), "is an index that was not seen in training.")
 
     numbers, (low, high) = rows.columns(schema.plan.numbers), schema.usual_range

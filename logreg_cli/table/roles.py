@@ -1,6 +1,6 @@
 """Opening a training table, and finding the part that each of its columns is to play."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from logreg_cli.errors import DataError, UsageError, count, quote
@@ -63,7 +63,8 @@ def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
     unused = {target, *ignored} | (set() if listed else {weight, trials, group, *ids})
     features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
     if any(map(holds_pairs, sources)):
-        _check_sparse(sources, target, settings)
+        _check_sparse(sources, settings)
+        refuse_pairs(sources[0], {"target": [target], "id": ids, "group": [group]})
     return Roles(
         sources, names, target, weight, trials, group, tuple(dict.fromkeys(ids)), features,
         frozenset(listed) - unused, frozenset(as_typed),
@@ -74,13 +75,22 @@ def holds_pairs(source: Source) -> bool:
     return source.declared_kind(source.width - 1) == PAIRS
 
 
-def _check_sparse(sources: list[Source], target: str, settings: Settings) -> None:
+def refuse_pairs(source: Source, chosen: Mapping[str, Sequence[str | None]]) -> None:
+    """`chosen` has the columns that some settings name."""
+    for setting, names in chosen.items():
+        if PAIRS in names and holds_pairs(source):
+            raise UsageError(
+                f"{quote(PAIRS)} stands for all the values of a row of {source.name}, so it cannot "
+                f"be in {flag(setting)}. Leave that out."
+            )
+
+
+def _check_sparse(sources: list[Source], settings: Settings) -> None:
     name = next(source.name for source in sources if holds_pairs(source))
     if others := [source.name for source in sources if not holds_pairs(source)]:
         raise DataError(f"{name} is sparse and {others[0]} is not. Give shards of one kind.")
     refused = ("terms", "features", "ignore", "categorical", "weight", "trials", "na", "impute")
-    given = [flag(setting) for setting in refused if getattr(settings, setting)]
-    if given := given + ["--target"] * (target == PAIRS):
+    if given := [flag(setting) for setting in refused if getattr(settings, setting)]:
         raise UsageError(
             f"{name} is sparse: each row is a label and values that are used as they are. "
             f"Leave out {given[0]}."

@@ -12,7 +12,16 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
-from logreg_cli import DataError, FitError, UsageError, inspect, load, multitest, train
+from logreg_cli import (
+    DataError,
+    FitError,
+    LogregWarning,
+    UsageError,
+    inspect,
+    load,
+    multitest,
+    train,
+)
 from logreg_cli.runtime import local
 
 pytestmark = pytest.mark.filterwarnings("ignore::logreg_cli.LogregWarning")
@@ -177,6 +186,23 @@ def test_commands_that_refuse(logreg):
 def test_settings_for_columns_are_refused(setting):
     with pytest.raises(UsageError):
         train(write(), **setting)
+
+
+def test_the_pairs_are_no_column():
+    model = train(write())
+    for call, setting in (
+        (train, "id"),
+        (train, "group"),
+        (model.predict, "id"),
+        (model.evaluate, "weight"),
+    ):
+        with pytest.raises(UsageError, match=f"all the values.*--{setting}"):
+            call("a.svm", **{setting: "pairs"})
+
+
+def test_a_file_that_counts_from_0_is_noticed():
+    with pytest.warns(LogregWarning, match="use index 0"):
+        train(write()).predict(write(zero_based=True))
 
 
 def test_blocks_on_disk(monkeypatch):
