@@ -52,7 +52,7 @@ def _collinearity(fitted: Fit, settings: Settings) -> list[str]:
     schema, rows = fitted.problem.schema, fitted.objective.design.rows
     found, outcome = fitted.collinear, "gets the weight 0"
     quick = _is_small(schema, 10 * rows) and len(schema.free) < rows / 2
-    if settings.penalised and quick and not fitted.objective.prior:
+    if settings.penalised and quick and not (fitted.objective.prior or schema.penalties):
         # Under a penalty all levels have terms, and it is no news that they add up to one.
         firsts = {span.start for span in schema.one_hot if schema.slots.free[span][:-1].all()}
         last = max((span.stop for span in schema.one_hot), default=0)

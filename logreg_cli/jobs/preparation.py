@@ -17,7 +17,7 @@ from logreg_cli.table.loader import Table, load_table
 from logreg_cli.table.roles import Roles, open_table
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.expression import MISSING_LEVEL
-from logreg_cli.terms.formula import Formula, make_formula, needs_of, parse_terms
+from logreg_cli.terms.formula import Formula, is_curve, make_formula, needs_of, parse_terms
 from logreg_cli.terms.learning import Census, NoUsableColumns, count_rows, learn_schema
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.syntax import Factors, parse, written
@@ -34,22 +34,38 @@ class Task(Frozen, frozen=True):
 
     table: Table
     formula: Formula
+    chooses: bool = False  # whether each term's penalty is chosen, as under `auto` and for curves
 
     def with_defaults(self, settings: Settings) -> Settings:
         """Words are not standardised, so no one penalty suits all texts."""
-        has_words = any(term.bags for term in self.formula.terms) and not self.table.roles.pairs
-        untouched = settings.l2 is None and settings.ridge
-        return replace(settings, l2="auto") if has_words and untouched else settings
+        formula = self.formula
+        if formula.auto and (
+            settings.l2 == 0 or settings.firth or not (settings.scale and settings.intercept)
+        ):
+            raise UsageError(
+                "--terms auto chooses a penalty for each standardised term, beside an intercept. "
+                "Leave out --l2 0, --firth, --no-scale and --no-intercept, or list the terms."
+            )
+        if settings.l2 is not None or not (settings.ridge or formula.auto):
+            return settings
+        if self.chooses:
+            return replace(settings, l2=1.0)
+        has_words = any(term.bags for term in formula.terms) and not self.table.roles.pairs
+        return replace(settings, l2="auto") if has_words else settings
 
     def learn(self, settings: Settings) -> Learned:
-        table = self.table
-        schema, census = learn_schema(table, self.formula, settings)
+        table, formula = self.table, self.formula
+        if self.chooses:
+            from logreg_cli.selection.choice import choose_terms
+
+            formula = choose_terms(table, formula, settings)
+        schema, census = learn_schema(table, formula, settings)
         if settings.imputation == "drop":
             # A column that is left out anyway, such as an empty one, must not cost any rows.
             complete = table.rows.view(partial(complete_rows, schema))
             if complete.sum(len) < census.rows:
                 table = table.with_rows(complete)
-                schema, census = learn_schema(table, self.formula, settings)
+                schema, census = learn_schema(table, formula, settings)
         classes = zip(schema.labels.modelled, census.class_totals, strict=True)
         if absent := [name for name, weight in classes if not weight]:
             raise DataError(
@@ -80,7 +96,15 @@ def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -
 
     def loaded(terms: list[Factors]) -> Task:
         table = load_table(roles, needs_of(terms, roles), settings, workspace)
-        return Task(table, make_formula(terms, table, settings))
+        formula = make_formula(terms, table, settings)
+        has_curves = any(is_curve(own) for term in formula.terms for own in term.walk())
+        by_default = (
+            settings.l2 is None and settings.penalised and settings.scale and settings.intercept
+        )
+        only_words = not formula.plain and all(term.bags for term in formula.terms)
+        return Task(
+            table, formula, (formula.auto and not only_words) or (has_curves and by_default)
+        )
 
     if not parsed and _is_all_prose(roles):  # spares a reading that would find just that
         return loaded(_words_of(roles.features))
@@ -88,12 +112,31 @@ def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -
     if texts := _texts_to_use(task, settings):
         del task
         task = loaded(parsed + _words_of(texts))
+    elif task.formula.auto and (offered := _terms_of_unused(task.table)):
+        asked = {term.label for term in task.formula.terms}
+        del task
+        task = loaded(parsed + offered)
+        terms = task.formula.terms
+        optional = tuple(term for term in terms if term.label not in asked)
+        formula = replace(
+            task.formula, terms=tuple(t for t in terms if t.label in asked), optional=optional
+        )
+        task = Task(task.table, formula, chooses=True)
     _refuse_unusable_features(task.table, task.table.columns.left_out)
     return task
 
 
 def _words_of(columns: Sequence[str]) -> list[Factors]:
     return parse(", ".join(f"words({written(name)})" for name in columns))
+
+
+def _terms_of_unused(table: Table) -> list[Factors]:
+    """What `auto` may make of the dates and texts that are otherwise left out."""
+    functions = {kinds.DATE: ("days", "month", "weekday", "hour"), kinds.FREE_TEXT: ("words",)}
+    unused = table.columns.left_out.items()
+    return parse(
+        ", ".join(f"{f}({written(n)})" for n, why in unused for f in functions.get(why, ()))
+    )
 
 
 def _is_all_prose(roles: Roles) -> bool:

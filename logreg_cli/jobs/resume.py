@@ -109,6 +109,7 @@ def pose_resumed(model: FittedModel, job: Job, settings: Settings, workspace: Wo
         replace(old, columns=columns), rows, dormant, model.fit.total_weight, settings
     )
     oddities.unseen.clear()  # they are levels now
+    oddities.skipped = 0
     notes += _about_changes(old, schema, [name for name in idle if name not in known])
     notes += data.remarks(oddities, model.fit.rows)
     problem = pose(Learned(rows, schema, census), settings, consume=True, resumed=True)

@@ -8,6 +8,8 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Entries, Part
 
+_FEW_LEVELS = 32  # up to here, a product with one-hot columns is quicker than counting
+
 
 @dataclass(frozen=True)
 class Codes(Part):
@@ -44,7 +46,9 @@ class Codes(Part):
 
     def cross(self, earlier: Part, curvature: Floats) -> Floats:
         if isinstance(earlier, Dense):
-            return self.sums(earlier.x * curvature)
+            if self.size > min(_FEW_LEVELS, earlier.size):
+                return self.sums(earlier.x * curvature)
+            return earlier.sums((self.codes == np.c_[: self.size]) * self._scaled(curvature)).T
         assert isinstance(earlier, Codes)
         pairs, shape = earlier.codes * self.size + self.codes, (earlier.size, self.size)
         products = self._scaled(earlier._scaled(curvature))

@@ -43,6 +43,7 @@ def _check_terms(schema: Schema) -> None:
         _require(f"the term on {quote(', '.join(term.reads))}", term.is_sound())
     alone = len(schema.terms) == 1 or schema.indexed is None
     _require("the order of the terms", alone and schema.terms == dense_first(schema.terms))
+    _require("the penalties", all(0 < own < 1e100 for own in schema.penalties.values()))
     _require("the size", math.prod(schema.shape) <= limits.WEIGHTS)
 
 

@@ -37,3 +37,20 @@ class Cholesky:
             x[tile] = inverse.T @ x[tile]
             x[: tile.start] -= lower[tile, : tile.start].T @ x[tile]
         return (x.T / self._scale).T
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """The lower triangle R for which R'R is the inverse of a positive definite matrix."""
+    return _inverse_triangle(np.linalg.cholesky(matrix))
+
+
+def _inverse_triangle(lower: np.ndarray) -> np.ndarray:
+    if len(lower) <= _TILE // 2:
+        return np.linalg.inv(lower)
+    top, rest = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    inverse = np.zeros_like(lower)
+    inverse[top, top], inverse[rest, rest] = map(
+        _inverse_triangle, (lower[top, top], lower[rest, rest])
+    )
+    inverse[rest, top] = -inverse[rest, rest] @ lower[rest, top] @ inverse[top, top]
+    return inverse

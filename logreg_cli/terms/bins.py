@@ -13,7 +13,7 @@ from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import Call
 from logreg_cli.terms.term import Categorical, Numeric, is_one_number, only_argument
 
-_DEFAULT_BINS, _MOST_BINS = 5, 1000
+_DEFAULT_BINS, MOST_BINS = 5, 1000
 
 
 class Bins(Categorical, frozen=True, tag="bins"):
@@ -26,10 +26,10 @@ class Bins(Categorical, frozen=True, tag="bins"):
     @classmethod
     def written(cls, call: Call, argument: Numeric) -> "Bins":
         if call.function == "bins":
-            return cls(count=call.whole_number(_DEFAULT_BINS, 2, _MOST_BINS), arguments=(argument,))
+            return cls(count=call.whole_number(_DEFAULT_BINS, 2, MOST_BINS), arguments=(argument,))
         if not _are_edges(call.numbers):
             call.place.refuse(
-                f"cut takes a column and fewer than {_MOST_BINS:,} rising edges, "
+                f"cut takes a column and fewer than {MOST_BINS:,} rising edges, "
                 "as in cut(age, 18, 40, 65)."
             )
         return cls(call.numbers, arguments=(argument,))
@@ -90,4 +90,4 @@ class Bins(Categorical, frozen=True, tag="bins"):
 
 
 def _are_edges(edges: tuple[float, ...]) -> bool:
-    return 0 < len(edges) < _MOST_BINS and all(low < high for low, high in pairwise(edges))
+    return 0 < len(edges) < MOST_BINS and all(low < high for low, high in pairwise(edges))

@@ -1,7 +1,7 @@
 """From `--terms`, `--reference` and a table's columns to the terms that are to be learned."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, filterfalse
 
 from logreg_cli.errors import UsageError, quote, quoted, suggestion
 from logreg_cli.frozen import Frozen
@@ -14,8 +14,8 @@ from logreg_cli.table.roles import Roles
 from logreg_cli.terms import FUNCTIONS, kind_named
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.numbers import Numbers
-from logreg_cli.terms.syntax import Call, Factors, Name, parse, written
-from logreg_cli.terms.term import Categorical, Numeric, Term, is_one_number, unquoted
+from logreg_cli.terms.syntax import Call, Factors, Name, is_auto, parse, written
+from logreg_cli.terms.term import Categorical, Numeric, Term, Transform, is_one_number, unquoted
 
 
 class Formula(Frozen, frozen=True):
@@ -24,6 +24,13 @@ class Formula(Frozen, frozen=True):
     plain: tuple[str, ...]  # the number columns that enter as they are
     terms: tuple[Term, ...]  # all others
     references: dict[str, str]  # the level that was asked for, by a term's label
+    auto: bool = False
+    optional: tuple[Term, ...] = ()  # parts of dates, and words, for `auto` to choose among
+    penalties: dict[str, float] = {}  # see `Schema`
+
+
+def is_curve(term: Term) -> bool:
+    return isinstance(term, Transform) and isinstance(term, kind_named("curve"))
 
 
 def parse_terms(settings: Settings) -> list[Factors]:
@@ -33,6 +40,7 @@ def parse_terms(settings: Settings) -> list[Factors]:
 def needs_of(parsed: list[Factors], roles: Roles) -> Needs:
     """Finds every mistake that does not depend on the table's rows."""
     builder = _Builder(roles, {}, None)
+    parsed = list(filterfalse(is_auto, parsed))
     floors: dict[str, Floor] = {}
     bags: dict[BagOf, None] = {}
     for factors in parsed:
@@ -52,7 +60,7 @@ def make_formula(parsed: list[Factors], table: Table, settings: Settings) -> For
         return Formula((), (Indexed(width=width, column=table.roles.pairs),), {})
     builder = _Builder(table.roles, table.kind_of, settings.min_count)
     features = [n for n in table.roles.features if table.kind_of[n] in (NUMBER, BOOLEAN, CATEGORY)]
-    asked = [builder.factors(factors) for factors in parsed]
+    asked = [builder.factors(factors) for factors in filterfalse(is_auto, parsed)]
     alone = [own[0] for own in asked if len(own) == 1]
     replaced = {name for term in alone if not isinstance(term, Numbers) for name in term.reads}
     replaced -= {term.column for term in alone if isinstance(term, Category)}
@@ -78,7 +86,7 @@ def make_formula(parsed: list[Factors], table: Table, settings: Settings) -> For
         terms += [_product(own, present, spans, references, settings) for own in ordered]
     if not settings.intercept:
         terms = [term.uncentred() for term in terms]
-    return Formula(tuple(plain), tuple(terms), references)
+    return Formula(tuple(plain), tuple(terms), references, any(map(is_auto, parsed)))
 
 
 class _Builder:
@@ -135,6 +143,8 @@ class _Builder:
             column in self._roles.as_typed or self.needs.get(column) not in (None, needed)
         ):
             place.refuse(f"{quote(column)} cannot be a {needed} here and something else elsewhere.")
+        if {needed, self.needs.get(column, needed)} == {None, FREE_TEXT}:
+            place.refuse(f"{quote(column)} cannot be both a text and a plain column. Keep one.")
         self.needs[column] = self.needs.get(column) or needed
         found = self._kind_of.get(column, needed or NUMBER)
         if needed is None and found not in (NUMBER, BOOLEAN, CATEGORY):
@@ -212,6 +222,8 @@ def _product(
         for factor in factors
     )
     term: Term
+    if any(map(is_curve, factors)):
+        return kind_named("surface")().changed(arguments=factors)
     if any(isinstance(factor, Categorical) for factor in factors):
         from logreg_cli.terms.cross import Cross
 

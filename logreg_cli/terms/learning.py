@@ -101,7 +101,15 @@ def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Sc
             f"{table.name} has no usable feature columns"
             + (f": left out {listing(reasons)}." if reasons else ". Check --delimiter.")
         )
-    schema = Schema(table.labels, columns, settings.intercept, numbers, dense_first(terms), imputer)
+    schema = Schema(
+        table.labels,
+        columns,
+        settings.intercept,
+        numbers,
+        dense_first(terms),
+        imputer,
+        formula.penalties,
+    )
     return checked(schema), census
 
 

@@ -3,7 +3,7 @@
 from logreg_cli.matrix import Floats
 from logreg_cli.terms.expression import MISSING_LEVEL, Case, Filled, IsMissing, Node
 from logreg_cli.terms.inputs import Inputs
-from logreg_cli.terms.syntax import written
+from logreg_cli.terms.syntax import Call, written
 from logreg_cli.terms.term import Effect, Monomial, Numeric
 
 
@@ -63,3 +63,20 @@ class Indicators(_Columnwise, frozen=True, tag="indicators"):
 
     def expressions(self) -> list[Node]:
         return [Case(((IsMissing(column), 1.0),), 0.0) for column in self.columns]
+
+
+class Missing(Indicators, frozen=True, tag="missing"):
+    """One column's indicator, as `--terms` asks for it."""
+
+    @classmethod
+    def written(cls, call: Call, argument: str) -> "Missing":
+        call.take_no_numbers()
+        return cls((argument,))
+
+    @property
+    def label(self) -> str:
+        return f"missing({written(self.columns[0])})"
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label]

@@ -56,6 +56,7 @@ class Schema(Struct, frozen=True, dict=True):
     numbers: tuple[NumberColumn, ...]
     terms: tuple[Term, ...]
     imputer: Imputer | None = None
+    penalties: dict[str, float] = {}  # by effect, what `l2` is multiplied by
 
     @cached_property
     def plan(self) -> Plan:
@@ -188,6 +189,8 @@ class Schema(Struct, frozen=True, dict=True):
         """What turns each weight in `units` into the one that is penalised."""
         factors = np.ones(len(units.scale)) if scaled else 1 / units.scale
         factors[: self.intercept] = 0
+        for effect in self.effects if self.penalties else ():
+            factors[effect.span] *= np.sqrt(self.penalties.get(effect.name, 1))
         return factors
 
     @property

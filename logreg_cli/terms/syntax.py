@@ -65,9 +65,23 @@ class Call(NamedTuple):
 Factors = tuple[Name | Call, ...]
 
 
+AUTO = "auto"
+
+
+def is_auto(factors: Factors) -> bool:
+    """In backticks, it is a column."""
+    first = factors[0]
+    bare = isinstance(first, Name) and first.place.text[first.place.position] != "`"
+    return len(factors) == 1 and bare and first[0] == AUTO
+
+
 def written(column: str) -> str:
     """A column's name as `--terms` takes it."""
-    return column if column.isidentifier() else "`" + column.replace("`", "``") + "`"
+    return (
+        column
+        if column.isidentifier() and column != AUTO
+        else "`" + column.replace("`", "``") + "`"
+    )
 
 
 def parse(text: str) -> list[Factors]:

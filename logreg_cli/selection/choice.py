@@ -1,0 +1,53 @@
+"""From a formula to the one that a search of its training rows prefers, with each penalty."""
+
+import numpy as np
+
+from logreg_cli import limits
+from logreg_cli.errors import UsageError
+from logreg_cli.frozen import replace
+from logreg_cli.options.settings import Settings
+from logreg_cli.selection.candidates import Candidates, with_candidates
+from logreg_cli.selection.evidence import Outcome, Posterior
+from logreg_cli.selection.sample import draw_sample
+from logreg_cli.selection.search import earns_its_place, search
+from logreg_cli.table.loader import Table
+from logreg_cli.terms.formula import Formula
+
+_WORTHWHILE = 0.005  # the share of the loss that penalties of their own must save the plain terms
+
+
+def choose_terms(table: Table, formula: Formula, settings: Settings) -> Formula:
+    """Without `auto` among the terms, only their penalties are chosen."""
+    if len(formula.plain) + len(formula.terms) > limits.SEARCHED_TERMS:
+        raise UsageError(
+            f"Terms and their penalties are chosen among at most {limits.SEARCHED_TERMS:,} "
+            "columns. Name some with --features, or list the terms and give --l2."
+        )
+    offered = with_candidates(formula, settings) if formula.auto else formula
+    sample = draw_sample(table, offered, settings)
+    candidates, outcome = Candidates(formula, offered, sample), sample.outcome
+    asked = Posterior(candidates.asked(), outcome).fit(3)
+    if (inflation := _design_effect(asked, sample.groups)) > 1:
+        outcome = replace(outcome, weight=outcome.weight / inflation)
+        asked = Posterior(asked.groups, outcome).fit(2)
+    if not formula.auto:
+        return candidates.formula(asked.fit(3))
+    richest = search(*candidates.to_search(asked), outcome)
+    if earns_its_place(richest, asked):
+        return candidates.formula(richest)
+    if asked.expected_loss < (1 - _WORTHWHILE) * _at_default(candidates, outcome).expected_loss:
+        return candidates.formula(asked)
+    return formula
+
+
+def _at_default(candidates: Candidates, outcome: Outcome) -> Posterior:
+    return Posterior(candidates.asked(penalty=1), outcome).fit(3, tune=False)
+
+
+def _design_effect(posterior: Posterior, groups: np.ndarray | None) -> float:
+    """How many rows say as much as one, as those of a group err together (Kish 1965)."""
+    if groups is None:
+        return 1
+    residuals = posterior.residuals
+    together = sum(np.square(np.bincount(groups, own)).sum() for own in residuals)
+    return float(together / max(np.square(residuals).sum(), 1e-30))
