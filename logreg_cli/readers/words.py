@@ -18,6 +18,7 @@ UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
     "\U00020000-\U000323af]"
 )
+_EMOJI_MARKS = "\ufe0e\ufe0f\u20e3"  # they style the symbol before them, and start no word
 _LETTER, _UNSPACED, _SYMBOL = 1, 2, 3
 Items = TypeVar("Items", str, list[str])
 
@@ -53,7 +54,8 @@ def words_of(text: str) -> list[str]:
 
 def character_runs(text: str, longest: int) -> list[str]:
     """Those of 2 to `longest` characters between spaces. An underscore stands for the space."""
-    padded = [f"_{chunk}_" for chunk in fold(text).split()]
+    valid = fold(text).encode(errors="replace").decode()  # a lone surrogate could not be saved
+    padded = [f"_{chunk}_" for chunk in valid.split()]
     return [run for own in padded for n in range(2, longest + 1) for run in _runs(own, n)]
 
 
@@ -63,6 +65,8 @@ def _runs(items: Items, length: int) -> list[Items]:
 
 @cache
 def _kind(character: str) -> int:
+    if character in _EMOJI_MARKS:
+        return 0
     category = unicodedata.category(character)
     if category[0] in "LMN" or character == "'":  # the vowels of Hindi are marks
         return _UNSPACED if re.match(UNSPACED, character) else _LETTER

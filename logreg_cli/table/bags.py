@@ -1,6 +1,7 @@
 """A column whose cells each hold many things: a text's words, or a LIBSVM line's pairs."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from hashlib import shake_128
 from itertools import chain
@@ -94,10 +95,12 @@ def _between_spaces(texts: list[str]) -> tuple[Text, Ints]:
     if sum(map(len, texts)) > _BULK_CHARACTERS and polars_works():
         import polars as pl
 
-        lists = pl.Series(texts, dtype=pl.String).str.split(" ")
-        chunks, starts = lists.explode(), np.r_[0, lists.list.len().to_numpy().cumsum(dtype=int)]
-        _, codes, examples = _distinct(chunks.hash().to_numpy())
-        return Text(codes, chunks.gather(examples).to_list()), starts
+        with suppress(UnicodeEncodeError):  # Python's strings may hold lone surrogates
+            lists = pl.Series(texts, dtype=pl.String).str.split(" ")
+            chunks, lengths = lists.explode(), lists.list.len().to_numpy()
+            _, codes, examples = _distinct(chunks.hash().to_numpy())
+            starts = np.r_[0, lengths.cumsum(dtype=int)]
+            return Text(codes, chunks.gather(examples).to_list()), starts
     split = [text.split(" ") for text in texts]
     return Text.of(chain.from_iterable(split)), _starts(map(len, split))
 

@@ -177,7 +177,7 @@ def _representatives(spellings: Counter[str]) -> Iterator[tuple[str, int, int]]:
     for spelling, rows in spellings.items():
         if rows >= common:
             yield spelling, rows, 1
-        elif crc32(spelling.encode()) % stride == 0:
+        elif crc32(spelling.encode(errors="replace")) % stride == 0:
             yield spelling, rows, stride
 
 
