@@ -105,7 +105,8 @@ class Words(SparseTerm, frozen=True, tag="words"):
             least = max(least, 1 + int(summary.total / _CANDIDATES_PER_WORD / limits.WORDS))
             return self.changed(candidates=keys.tobytes(), min_count=least) if len(keys) else None
         least = max(least, 1 + int(ceiling_of_rest(rows, limits.WORDS)))
-        if not (kept := rows >= least).any():
+        kept = (rows >= least) & (keys != keys_of([RARE])[0])  # a run of characters can spell it
+        if not kept.any():
             return None
         return self.changed(
             candidates=keys[kept].tobytes(),
@@ -164,6 +165,7 @@ class Words(SparseTerm, frozen=True, tag="words"):
         return (
             least <= self.longest <= most
             and not self.candidates
+            and RARE not in self.vocabulary
             and len(set(self.vocabulary)) == len(self.vocabulary) == len(self.rows) > 0
             and 0 <= min(self.rows) <= max(self.rows) <= self.texts < 2**63
             and super().is_sound()
