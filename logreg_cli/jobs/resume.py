@@ -31,12 +31,14 @@ from logreg_cli.readers.cells import BOOLEAN, NUMBER, Notation, fold, read_numbe
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table.kinds import CATEGORY, CONSTANT, EMPTY
+from logreg_cli.table.levels import RARE
 from logreg_cli.table.names import Names
 from logreg_cli.table.notation import to_save
 from logreg_cli.table.survey import Surveyor, Wishes
 from logreg_cli.table.weights import SAMPLING, with_mean_one
 from logreg_cli.terms.extension import Dormant, earlier_row, extend_schema
 from logreg_cli.terms.schema import Schema
+from logreg_cli.terms.words import Words
 
 _LEAST_CURVATURE = 1e-3  # in rows. It keeps a weight finite that no row so far says much about
 
@@ -162,6 +164,11 @@ def _about_changes(old: Schema, new: Schema, lost: list[str]) -> list[str]:
             notes.append(f"Column {quote(term.stem)}: learned the new levels {quoted(added)}.")
     if revived := [name for name in old.columns.left_out if name not in new.columns.left_out]:
         notes.append(f"Learned {quoted(revived)}, which had been constant or empty.")
+    if texts := [term.label for term in new.terms if isinstance(term, Words)]:
+        notes.append(
+            f"--resume keeps the vocabulary of {quoted(texts)}, so new words count as {RARE}. "
+            "To learn them, train anew."
+        )
     if lost:
         notes.append(
             f"{quoted(lost)} was constant at first, and stays out. To learn it, train anew."
