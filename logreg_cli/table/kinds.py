@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from zlib import crc32
 
@@ -19,7 +19,7 @@ CATEGORY, IDENTIFIER, FREE_TEXT = "category", "identifier", "free text"
 CONSTANT, EMPTY = "constant", "empty"
 
 _JUDGED = 2000  # spellings
-_WORDY, _PROSE = 5, 20  # words
+_PHRASE, _WORDY, _PROSE = 2.5, 5, 20  # words
 _AMOUNT = r"(?:\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d+)?|\d*[.,]?\d+(?:e[+-]?\d+)?|inf)"
 # Letters or # before a whole number make a code. Before one with cents, they are a currency.
 _DECORATED = rf"([^\w#]{{0,3}}?|[a-z]{{1,3}}\$? ?(?=[\d,]+\.\d\d))-?{_AMOUNT} ?([^\d ]{{0,5}})"
@@ -143,6 +143,12 @@ def _by_form(present: Counter[str], distinct_share: float) -> str:
 def is_prose(spellings: Collection[str], least: int = _JUDGED) -> bool:
     """Whether these are so many and so long that the column's other rows cannot matter."""
     return len(spellings) > least and _mean_words(list(islice(spellings, 100))) >= _PROSE
+
+
+def are_phrases(values: Iterable[str]) -> bool:
+    """Whether these have more words than names and codes do."""
+    present = list(islice((value for value in map(str.strip, values) if value), _JUDGED))
+    return bool(present) and _mean_words(present) >= _PHRASE
 
 
 def _mean_words(values: Collection[str]) -> float:

@@ -12,6 +12,7 @@ from logreg_cli.errors import DataError, UsageError, count, quote, quoted
 from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers import cells
+from logreg_cli.table.kinds import FREE_TEXT, are_phrases
 from logreg_cli.table.levels import MANY, sort_values
 
 MISSING, UNKNOWN = -1, -2
@@ -175,9 +176,12 @@ def _refuse_non_classes(sizes: dict[str, int], where: str, column: str) -> None:
         or (rows >= 8 and len(sizes) > 0.8 * rows)
     ):
         kind = "an identifier" if None in numbers.values() else "a continuous quantity"
+        how = "--target"
+        if are_phrases(sizes):
+            kind, how = FREE_TEXT, "--target, as in --target 1 for the first column"
         raise DataError(
             f"{where} has {len(sizes):,} different values in {count(rows, 'row')}, so it looks "
-            f"like {kind}, not a class label. Name the label with --target, or {_remedy(column)}"
+            f"like {kind}, not a class label. Name the label with {how}, or {_remedy(column)}"
         )
 
 
