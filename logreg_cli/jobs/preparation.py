@@ -151,12 +151,28 @@ def _texts_to_use(task: Task, settings: Settings) -> list[str]:
     texts = [name for name, why in task.table.columns.left_out.items() if why == kinds.FREE_TEXT]
     if listed := [name for name in texts if name in task.table.roles.listed]:
         return listed
+    phrases = _lone_phrases(task.table, settings)
+    if not texts and not phrases:
+        return []
     try:
-        if texts:
-            learn_schema(task.table, task.formula, settings)
+        schema, _ = learn_schema(task.table, task.formula, settings)
     except NoUsableColumns:
-        return texts
-    return []
+        return texts + phrases
+    shares = dict(zip(schema.slots.names, schema.slots.means, strict=True))
+    mostly_rare = all(shares.get(f"{name}={RARE}", 0) > 0.5 for name in phrases)
+    return texts + phrases if phrases and mostly_rare else []
+
+
+def _lone_phrases(table: Table, settings: Settings) -> list[str]:
+    """The remaining features, if all may be texts that are short enough to pass for categories."""
+    roles, first = table.roles, table.roles.sources[0]
+    rest = [name for name in roles.features if name not in table.columns.left_out]
+    if settings.terms or settings.min_count or roles.as_typed.intersection(rest):
+        return []
+    for position in (roles.names.position(name) or 0 for name in rest):
+        if first.declared_kind(position) or not kinds.are_phrases(first.sample(position)):
+            return []
+    return rest
 
 
 def take_census(rows: Dataset[Rows], schema: Schema) -> Census:
