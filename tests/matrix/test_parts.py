@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.quadratic import Quadratic, Substitution
+from logreg_cli.matrix.sparse import Sparse
 
 
 def dense(random, rows):
@@ -26,7 +28,13 @@ def scaled_levels(random, rows):
     return Codes(part.codes, part.size, values), x * values[:, None]
 
 
-OTHERS = [levels, scaled_levels]
+def scattered(random, rows):
+    x = random.normal(size=(rows, random.integers(1, 9)))
+    x *= random.random(x.shape) < random.choice([0, 0.2, 0.9])
+    return Sparse(csr_array(x)), x
+
+
+OTHERS = [levels, scaled_levels, scattered]
 
 
 def drawn(seed, kinds):
