@@ -23,6 +23,8 @@ EXAMPLES = {
     "date number": ["year(day), days(day)"],
     "date category": ["month(day), hour(day)", "weekday(day)*smoke"],
     "offset": ["offset(log(income)), offset(smoke)"],
+    "words": ["words(note)", "words(note, 2), race*plan", "chars(note, 3)"],
+    "indexed": [],  # it has no function: a LIBSVM file or a sparse matrix makes it
 }
 EVERY = [(kind, terms) for kind, own in EXAMPLES.items() for terms in own]
 
@@ -46,3 +48,18 @@ def people(rows=400, seed=0, classes=2, gaps=0.0):
     for name in ("age", "income", "plan", "day"):
         frame.loc[random.random(rows) < gaps, name] = None
     return frame.assign(y=np.digitize(score, np.linspace(-0.5, 0.5, classes + 1)[1:-1] * 3))
+
+
+def people_for(kind, rows=400, seed=0, classes=2, gaps=0.0):
+    """With a text where the kind needs one. Elsewhere it would only be left out."""
+    frame = people(rows, seed, classes, gaps)
+    if kind == "words":
+        random = np.random.default_rng([seed, 1])
+        words = ["Late,", "paid", "café!", "好"]
+        hints = np.where(random.random(rows) < 0.3, frame.y, random.integers(4, size=rows))
+        notes = [  # each ends in a syllable of its own, which is rare
+            " ".join([*random.choice(words, 3), words[hint], chr(0xAC00 + row)])
+            for row, hint in enumerate(hints)
+        ]
+        frame.insert(0, "note", pd.Series(notes).mask(random.random(rows) < gaps))
+    return frame

@@ -9,22 +9,34 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import BUDGET, EXACT, saved
-from examples import EVERY, EXAMPLES, people
+from drawn import BUDGET, EXACT, peer, saved
+from examples import EVERY, EXAMPLES, people, people_for
 from scipy.special import logit
+from sklearn.datasets import dump_svmlight_file
 
 from logreg_cli import load, multitest, train
+from logreg_cli.errors import UsageError
 from logreg_cli.export.python import export_python
 from logreg_cli.export.sql import export_sql
 from logreg_cli.terms import FUNCTIONS, KINDS, kind_named
 
 every_example = pytest.mark.parametrize(("kind", "terms"), EVERY)
-ALL = ", ".join(own[0] for kind, own in EXAMPLES.items() if kind not in ("spline", "date number"))
+APART = ("spline", "date number", "words", "indexed")
+ALL = ", ".join(own[0] for kind, own in EXAMPLES.items() if kind not in APART)
 ALL += ", spline(visits, 2), days(day), plan:income"
 
 
 def same(expected, tolerance=1e-9):
     return pytest.approx(expected, abs=tolerance)
+
+
+def assert_sql_gives(expected, query, frame):
+    with closing(sqlite3.connect(":memory:")) as base:
+        frame.to_sql("data", base, index=False)
+        assert np.array(base.execute(query).fetchall())[:, 1:].astype(float) == expected
+    with duckdb.connect() as base:
+        base.from_df(frame).create("data")
+        assert base.execute(query).df().iloc[:, 1:].to_numpy() == expected
 
 
 def test_every_kind_has_an_example_and_every_function_a_line_in_the_manual():
@@ -41,8 +53,10 @@ def test_every_kind_has_an_example_and_every_function_a_line_in_the_manual():
 )
 def test_encoded_saved_and_exported_agree(kind, terms, classes, settings, request):
     classes = 2 if kind == "offset" else classes
-    settings = settings | {"terms": terms, "missing_indicator": True}
-    old, new = people(700, 0, classes, gaps=0.1), people(60, 1, classes, gaps=0.2)
+    # Words would tune the penalty, on folds that follow the order of the rows.
+    penalty = {"l2": 1} if kind == "words" else {}
+    settings = penalty | settings | {"terms": terms, "missing_indicator": True}
+    old, new = people_for(kind, 700, 0, classes, 0.1), people_for(kind, 60, 1, classes, 0.2)
     new.loc[:3, "race"], new.loc[2:5, "age"] = "unheard of", [5, 120, 18, 90]
     model = train(old, **settings)
     assert any(isinstance(term, kind_named(kind)) for term in model.schema.terms)
@@ -57,13 +71,11 @@ def test_encoded_saved_and_exported_agree(kind, terms, classes, settings, reques
     exec(export_python(model.saved), names := {"__name__": "exported"})
     rows = new.to_dict("records")
     assert np.array([[*names["predict_proba"](row).values()] for row in rows]) == expected
-    query = export_sql(model.saved, "data")
-    with closing(sqlite3.connect(":memory:")) as base:
-        new.to_sql("data", base, index=False)
-        assert np.array(base.execute(query).fetchall())[:, 1:].astype(float) == expected
-    with duckdb.connect() as base:
-        base.from_df(new).create("data")
-        assert base.execute(query).df().iloc[:, 1:].to_numpy() == expected
+    if kind == "words":
+        with pytest.raises(UsageError, match="note"):
+            export_sql(model.saved, "data")
+    else:
+        assert_sql_gives(expected, export_sql(model.saved, "data"), new)
 
     request.getfixturevalue("small_blocks")
     with pytest.MonkeyPatch.context() as patch:
@@ -71,6 +83,23 @@ def test_encoded_saved_and_exported_agree(kind, terms, classes, settings, reques
         in_blocks = train(saved(old.sort_values("y")), **settings)
     assert in_blocks.predict_proba(saved(new)) == same(model.predict_proba(new), 1e-7)
     assert model.predict_proba(saved(new)) == expected
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_indexed_values_are_saved_and_refused_by_the_exports(classes):
+    frame = people(classes=classes)
+    x = frame[["smoke", "visits", "income"]].to_numpy()
+    dump_svmlight_file(x, frame.y, "people.svm")
+    model = train("people.svm")
+    assert [type(term) for term in model.schema.terms] == [kind_named("indexed")]
+    model.save("first.json")
+    load("first.json").save("second.json")
+    assert Path("first.json").read_bytes() == Path("second.json").read_bytes()
+    assert load("first.json").predict_proba("people.svm") == same(peer(x, frame.y)[1], 1e-6)
+    with pytest.raises(UsageError):
+        export_python(model.saved)
+    with pytest.raises(UsageError):
+        export_sql(model.saved, "data")
 
 
 @pytest.mark.parametrize("solver", EXACT + BUDGET)
@@ -105,7 +134,7 @@ def test_the_disk_gives_the_same_model(settings, monkeypatch):
 @every_example
 @pytest.mark.parametrize("l2", [0, 1])
 def test_a_resumed_model_is_near_one_fit(kind, terms, l2):
-    frame = people(3000, gaps=0.05)
+    frame = people_for(kind, 3000, gaps=0.05)
     frame.loc[(frame.index >= 1500) & (frame.index % 4 == 0), "race"] = "asian"
     train(frame[:1500], terms=terms, l2=l2).save("first.json")
     train(frame[1500:], resume="first.json").save("second.json")
