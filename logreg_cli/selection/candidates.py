@@ -37,7 +37,7 @@ def with_candidates(formula: Formula, settings: Settings) -> Formula:
 
 
 class Candidates:
-    """A group's key is its effect's name, a term that is not yet in the sample, or a pair of names."""
+    """A group's key is its effect's name, a pair of those, or a term that the sample lacks."""
 
     def __init__(self, formula: Formula, offered: Formula, sample: Sample) -> None:
         self._formula, self._sample = formula, sample

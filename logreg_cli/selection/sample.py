@@ -67,7 +67,7 @@ def _class_sizes(classes: int, rows: Rows) -> Floats:
 
 
 def _chances(sizes: Floats, wanted: float) -> Floats:
-    """Each class's share to keep, so that no class has more rows than it takes to reach `wanted`."""
+    """Each class's share to keep, so that the largest are cut to one size and `wanted` remain."""
     sizes = sizes.copy()
     sizes[np.argsort(-sizes, kind="stable")[_MOST_CLASSES:]] = 0
     ranked = np.sort(sizes)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from itertools import combinations, filterfalse
 
+from msgspec import field
+
 from logreg_cli.errors import UsageError, quote, quoted, suggestion
 from logreg_cli.frozen import Frozen
 from logreg_cli.options.settings import Settings
@@ -26,7 +28,7 @@ class Formula(Frozen, frozen=True):
     references: dict[str, str]  # the level that was asked for, by a term's label
     auto: bool = False
     optional: tuple[Term, ...] = ()  # parts of dates, and words, for `auto` to choose among
-    penalties: dict[str, float] = {}  # see `Schema`
+    penalties: dict[str, float] = field(default_factory=dict)  # see `Schema`
 
 
 def is_curve(term: Term) -> bool:
