@@ -48,6 +48,9 @@ class Candidates:
             for name, term in self._learned.items()
             if len(sample.columns[name])
         }
+        for name, term in self._terms.items():  # the sample's knots spare sorting all rows
+            if isinstance(curve := self._learned[name], Curve):
+                self._terms[name] = term.changed(knots=curve.knots)
         extra = unlearned.keys() - {term.label for term in formula.terms}
         self._extra = [name for name in self._terms if self._learned[name].label in extra]
         self._curves: dict[str, list[str]] = {}  # of each number: the fine one, and the coarse one

@@ -153,7 +153,7 @@ class Posterior:
                 usual = squares[kinds == group.kind].sum() / freedoms[kinds == group.kind].sum()
                 pull = _POOLING * min(1, freedom)  # it fades, so that a useless group can vanish
                 variance = (square + pull * usual) / (freedom + pull)
-                group.variance = min(max(variance, _LEAST_VARIANCE), _MOST_VARIANCE)
+                group.variance = float(np.clip(variance, _LEAST_VARIANCE, _MOST_VARIANCE))
         self._factor()
 
 

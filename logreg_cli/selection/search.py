@@ -71,7 +71,7 @@ def _weighed(posterior: Posterior, candidates: list[Columns]) -> tuple[Floats, F
 def _new_codes(posterior: Posterior, codes: Mapping[Hashable, Columns]) -> list[Group]:
     factors, variances = _weighed(posterior, list(codes.values()))
     return [
-        Group(key, CODES, codes[key], variance)
+        Group(key, CODES, codes[key], float(variance))
         for key, factor, variance in zip(codes, factors, variances, strict=True)
         if factor > _STRONG + np.log(len(codes))
     ]
@@ -88,7 +88,7 @@ def _new_pairs(posterior: Posterior, screen: "_Screen", tried: set[Hashable]) ->
     chances = _chances(factors, len(pairs), screen.pairs)
     least = _LEAST_CHANCE if pairs or factors.max() > _STRONG else 1
     best = [i for i in np.argsort(-factors)[:_PAIRS_A_ROUND] if chances[i] > least]
-    return [Group(shortlist[i], PAIR, candidates[i], variances[i]) for i in best]
+    return [Group(shortlist[i], PAIR, candidates[i], float(variances[i])) for i in best]
 
 
 def _chances(factors: Floats, found: int, pairs: int) -> Floats:

@@ -38,10 +38,14 @@ class Curve(Transform, frozen=True, tag="curve"):
     def names(self) -> list[str]:
         return [f"curve({self.argument.names[0]})[{i}]" for i in range(1, len(self.knots))]
 
-    def summarise(self, inputs: Inputs) -> Distribution:
+    def summarise(self, inputs: Inputs) -> Distribution | None:
+        if self.knots:
+            return None
         return Distribution.of(self.argument.observed(inputs), inputs.people)
 
-    def learned(self, summary: Distribution) -> Self | None:
+    def learned(self, summary: Distribution | None) -> Self | None:
+        if summary is None:
+            return self
         knots = summary.lows
         if len(knots) > self.size + 1:
             # A value that many rows share, such as 0, must not use up the knots.
