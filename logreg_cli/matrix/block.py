@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Entries, Part
 from logreg_cli.runtime.dataset import R, merge
 
+if TYPE_CHECKING:
+    from logreg_cli.matrix.interpolated import Interpolated
+
 _CHUNK_SCORES = 200_000  # 1.6 MB, so that a pass's temporary arrays stay in the CPU's cache
 _NO_ENTRIES = Entries(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
@@ -19,7 +23,7 @@ _NO_ENTRIES = Entries(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 class Block(Frozen, frozen=True):
     """All dense columns are one part, so that they cost one BLAS call. Their slots come first."""
 
-    dense: Dense  # its first column is all ones if there is an intercept
+    dense: "Dense | Interpolated"  # its first column is all ones if there is an intercept
     others: tuple[Part, ...]
     y: Ints
     weight: Floats
@@ -53,7 +57,7 @@ class Block(Frozen, frozen=True):
 
     def __add__(self, other: "Block") -> "Block":
         return Block(
-            self.dense.joined(other.dense),
+            self.dense.joined(cast(Any, other.dense)),
             tuple(a.joined(b) for a, b in zip(self.others, other.others, strict=True)),
             np.concatenate([self.y, other.y]),
             np.concatenate([self.weight, other.weight]),
@@ -94,7 +98,7 @@ class Block(Frozen, frozen=True):
         """X' diag(curvature) X, (slots, slots), for a curvature that is nowhere negative."""
         if not self.others:
             return self.dense.gram(curvature, precision)
-        placed = list(zip(self.parts, self.spans, strict=True))
+        placed = list(zip((Dense(self.dense.x), *self.others), self.spans, strict=True))
         gram = np.empty((self.spans[-1].stop,) * 2)
         for position, (part, span) in enumerate(placed):
             gram[span, span] = part.gram(curvature, precision)

@@ -63,5 +63,5 @@ class Part(ABC):
         """These rows, and then the other's."""
 
     @abstractmethod
-    def restrict(self, slots: Ints) -> Self:
+    def restrict(self, slots: Ints) -> "Part":
         """A part whose first slots are these sorted ones. One more may stand for the rest."""

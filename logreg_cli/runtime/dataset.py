@@ -66,7 +66,7 @@ def merge(total: Any, part: Any) -> Any:
     elif isinstance(total, tuple):
         sums = [merge(a, b) for a, b in zip(total, part, strict=True)]
         total = getattr(total, "_make", tuple)(sums)
-    else:
+    elif total is not None:
         total += part
     return total
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from logreg_cli.matrix import Floats
+from logreg_cli.matrix.interpolated import Axis, Grid
 from logreg_cli.table.distribution import Distribution
 from logreg_cli.terms.expression import Case, Expression, Named, Node, Operation, centred
 from logreg_cli.terms.inputs import Inputs
@@ -59,10 +60,19 @@ class Curve(Transform, frozen=True, tag="curve"):
         return self.at(self.argument.values(inputs)[0])
 
     def at(self, x: Floats) -> Floats:
-        knots = np.array(self.knots)[:, None]
-        ramps = x.clip(knots[0], knots[-1]) - knots[:-1]
-        ramps *= 1 / np.diff(knots, axis=0)
-        return ramps.clip(0, 1, out=ramps)
+        grid = self._grid_of(x)
+        return grid.at(grid.table)
+
+    def grid(self, inputs: Inputs) -> Grid:
+        return self._grid_of(self.argument.values(inputs)[0])
+
+    def _grid_of(self, x: Floats) -> Grid:
+        knots = np.array(self.knots)
+        stretch = (x >= knots[1:-1, None]).sum(axis=0, dtype=np.uint8)  # quicker than a search
+        along = (x.clip(knots[0], knots[-1]) - knots.take(stretch)) / np.diff(knots).take(stretch)
+        return Grid(
+            (Axis(stretch, along[None], len(knots)),), 1 - np.tri(len(knots) - 1, len(knots))
+        )
 
     def expressions(self) -> list[Node]:
         return [

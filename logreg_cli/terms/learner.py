@@ -87,7 +87,7 @@ def _summary(term: Term, inputs: Inputs) -> Any:
 
 def _moments(term: Numeric, inputs: Inputs) -> Moments:
     with np.errstate(all="ignore"):  # the caller refuses values that overflow
-        return Moments.of(term.values(inputs), inputs.rows.weight)
+        return term.moments(inputs)
 
 
 def _within_limit(term: Term) -> Term:

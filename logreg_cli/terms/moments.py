@@ -1,11 +1,17 @@
 """Means, deviations and ranges that can be added up over blocks (Chan, Golub and LeVeque 1983)."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from msgspec import structs
 
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 
+if TYPE_CHECKING:
+    from logreg_cli.matrix.interpolated import Grid
+
+_ROUNDING = 1e-24
 _TINY = 1e-110  # a column of less spread is scaled up, so that its squares do not underflow
 
 
@@ -39,6 +45,17 @@ class Moments(Frozen, frozen=True):
             high,
             np.zeros(len(x)) if gaps is None else gaps.sum(axis=1),
         )
+
+    @classmethod
+    def of_grid(cls, grid: "Grid", weight: Floats) -> "Moments":
+        """The range is that of the table, which is only a bound."""
+        total, size = weight.sum(), len(grid.table)
+        mean = grid.sums(weight[None])[0] / (total or 1)
+        squares = grid._replace(table=grid.table - mean[:, None]).squares(weight)
+        shares = [np.abs(axis.shares).max(initial=1) for axis in grid.axes]
+        reach = np.abs(grid.table).sum(axis=1) * np.prod(shares)
+        length = np.sqrt(np.where(squares > _ROUNDING * total * mean**2, squares, 0))
+        return cls(np.full(size, total), mean, length, -reach, reach, np.zeros(size))
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

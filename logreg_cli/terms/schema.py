@@ -27,6 +27,7 @@ from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
 from logreg_cli.terms.term import ONE, Categorical, Effect, Numeric, Slots, Term, distinct
 
 if TYPE_CHECKING:
+    from logreg_cli.matrix.interpolated import Interpolated
     from logreg_cli.terms.indexed import Indexed
 
 INTERCEPT = "intercept"
@@ -288,25 +289,41 @@ class Schema(Struct, frozen=True, dict=True):
         """With `in_place`, the block may take over the rows' memory, which spoils them."""
         units, inputs = units or self.units, self.inputs(rows)
         offsets = [offset for term in self.terms if (offset := term.offset(inputs)) is not None]
-        parts = [part for term in self.terms for part in term.encode(inputs)]
-        dense = [part.x for part in parts if isinstance(part, Dense)]
-        fits = len(dense) <= 1 and self.dense < len(rows.matrix) + self.intercept
-        if in_place and fits and rows.matrix.flags.writeable:
-            x = rows.matrix[1 - self.intercept :][: self.dense]
-        else:
-            x = np.empty((self.dense, len(rows)))
-        x[: self.intercept] = 1
-        for values, span in zip(dense, spans_of(map(len, dense), self.intercept), strict=True):
-            np.subtract(values, units.centre[span, None], out=x[span])
-        others = parts[len(dense) :]
+        others = [p for t in self.terms if not isinstance(t, Numeric) for p in t.encode(inputs)]
         if units is not self.units:
-            x *= 1 / units.scale[: self.dense, None]
             spans = spans_of((part.size for part in others), self.dense)
             others = [
                 _scaled(part, units.scale[s.start]) for part, s in zip(others, spans, strict=True)
             ]
         offset = np.sum(offsets, axis=0) if offsets else None
-        return Block(Dense(x), tuple(others), rows.y, rows.weight, offset)
+        dense = self._dense_part(inputs, units, in_place)
+        return Block(dense, tuple(others), rows.y, rows.weight, offset)
+
+    def _dense_part(self, inputs: Inputs, units: Units, in_place: bool) -> "Dense | Interpolated":
+        rows, grids, plain = inputs.rows, [], []
+        for term, span in zip(self.terms, self.spans, strict=True):
+            if isinstance(term, Numeric) and (grid := term.grid(inputs)):
+                table = (grid.table - units.centre[span, None]) / units.scale[span, None]
+                grids.append((grid._replace(table=table), span))
+            elif isinstance(term, Numeric):
+                plain.append((term.values(inputs), span))
+        slots = np.r_[(slice(int(self.intercept)), *(span for _, span in plain))]
+        fits = len(plain) <= 1 and len(slots) < len(rows.matrix) + self.intercept
+        if in_place and fits and rows.matrix.flags.writeable:
+            x = rows.matrix[1 - self.intercept :][: len(slots)]
+        else:
+            x = np.empty((len(slots), len(rows)))
+        x[: self.intercept] = 1
+        places = spans_of((len(values) for values, _ in plain), self.intercept)
+        for (values, span), place in zip(plain, places, strict=True):
+            np.subtract(values, units.centre[span, None], out=x[place])
+        if units is not self.units:
+            x *= 1 / units.scale[slots, None]
+        if not grids:
+            return Dense(x)
+        from logreg_cli.matrix.interpolated import Interpolated
+
+        return Interpolated(Dense(x), slots, *zip(*grids, strict=True))
 
 
 def _scaled(part: Part, scale: float) -> Part:

@@ -1,13 +1,14 @@
 """A product that has a curve among its factors."""
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from math import prod
 
 import numpy as np
 
 from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix.interpolated import Axis, Grid
 from logreg_cli.terms.expression import Lookup, Named, Node, centred
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.term import Categorical, Numeric, Term
@@ -50,18 +51,12 @@ class Surface(Numeric, frozen=True, tag="surface"):
         return [":".join(own) for own in product(*names)]
 
     def values(self, inputs: Inputs) -> Floats:
-        columns = []
-        for factor, slots, centres in zip(self.arguments, self.levels, self.centres, strict=True):
-            if isinstance(factor, Categorical):
-                codes = factor.codes(inputs)  # an unseen level gets the average effect
-                own = ((codes == np.c_[list(slots)]) - np.c_[list(centres)]) * (
-                    codes < len(factor.levels)
-                )
-            else:
-                assert isinstance(factor, Numeric)
-                own = factor.values(inputs) - np.c_[list(centres)]
-            columns.append(own)
-        return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), columns)
+        grid = self.grid(inputs)
+        return grid.at(grid.table)
+
+    def grid(self, inputs: Inputs) -> Grid:
+        grids = map(partial(_centred_grid, inputs), self.arguments, self.levels, self.centres)
+        return reduce(Grid.times, grids)
 
     def expressions(self) -> list[Node]:
         columns = map(_centred_expressions, self.arguments, self.levels, self.centres)
@@ -86,6 +81,24 @@ def own_slots(factor: Term) -> Ints:
         return np.arange(len(factor.slots.names))
     commonest = np.argsort(np.negative(factor.shares), kind="stable")
     return np.sort(commonest[: 1 if len(commonest) == 2 else _MOST_LEVELS])
+
+
+def _centred_grid(
+    inputs: Inputs, factor: Term, slots: tuple[int, ...], centres: tuple[float, ...]
+) -> Grid:
+    size, means = len(slots), np.array(centres)[:, None]
+    if isinstance(factor, Categorical):  # after its own levels come all others, and the unseen
+        nodes = np.full(len(factor.levels) + 1, size, np.uint8)
+        nodes[[*slots, -1]] = [*range(size), size + 1]
+        axis = Axis(nodes[factor.codes(inputs)], np.empty((0, len(inputs.rows))), size + 2)
+        return Grid((axis,), np.hstack([np.eye(size, size + 1) - means, 0 * means]))
+    assert isinstance(factor, Numeric)
+    if grid := factor.grid(inputs):
+        return Grid(grid.axes, grid.table - means)
+    units = np.array(factor.slots.scales)[:, None]
+    shares = (factor.values(inputs) - means) / units
+    axis = Axis(np.zeros(len(inputs.rows), np.uint8), shares, size + 1)
+    return Grid((axis,), np.eye(size, size + 1, 1) * units)
 
 
 def _centred_expressions(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
@@ -26,6 +26,9 @@ from logreg_cli.terms.expression import (
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.moments import Moments
 from logreg_cli.terms.syntax import Call
+
+if TYPE_CHECKING:
+    from logreg_cli.matrix.interpolated import Grid
 
 # A product of values in the file's units, each given by its term's label and its position there.
 Monomial = frozenset[tuple[str, int]]
@@ -186,6 +189,15 @@ class Numeric(SavedTerm, frozen=True, kw_only=True):
     def values(self, inputs: Inputs) -> Floats:
         """(slots, rows)."""
         raise NotImplementedError
+
+    def grid(self, inputs: Inputs) -> "Grid | None":
+        """The same values in less room, if they are interpolated from a table."""
+        return None
+
+    def moments(self, inputs: Inputs) -> Moments:
+        weight = inputs.rows.weight
+        grid = self.grid(inputs)
+        return Moments.of_grid(grid, weight) if grid else Moments.of(self.values(inputs), weight)
 
     def expressions(self) -> list[Node]:
         """The same values, for one row."""
