@@ -81,6 +81,17 @@ class Posterior:
         """On as many new rows, by Akaike's correction."""
         return self._loss + float(self._freedoms().sum())
 
+    def worths(self) -> Floats:
+        """The log evidence that would be lost without each group, by Savage and Dickey's ratio."""
+        worths = np.zeros(len(self.groups))
+        for root, weights in zip(self._roots, self._weights, strict=True):
+            for i, (group, start) in enumerate(zip(self.groups, self._starts, strict=True)):
+                own = slice(start, start + len(group.columns))
+                spread = root[start:, own].T @ root[start:, own]
+                volume = np.linalg.slogdet(spread / group.variance)[1]
+                worths[i] += (weights[own] @ np.linalg.solve(spread, weights[own]) + volume) / 2
+        return worths
+
     def gains(self, candidates: Sequence[Columns], variances: Floats) -> Floats:
         """(candidates, variances): what each would add to the log evidence, to second order."""
         z, ends = np.concatenate(candidates), np.cumsum([len(own) for own in candidates])

@@ -19,7 +19,7 @@ from logreg_cli.selection.evidence import (
 _ROUNDS, _SHORTLIST, _PAIRS_A_ROUND = 6, 36, 8
 _VARIANCES = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])  # of a new group's share of the score
 _LEAST_CHANCE = 0.25  # that a pair is real
-_LEAST_FREEDOM = 0.5
+_LEAST_FREEDOM, _NEGLIGIBLE = 0.5, 5e-4
 _MOST_PAIR_COLUMNS = 800
 _STRONG = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _ROWS_OF_VARIANCES = 2000  # with more rows, smaller effects can be told from nothing
@@ -57,7 +57,14 @@ def earns_its_place(richer: Posterior, poorer: Posterior) -> bool:
 
 
 def _useful(posterior: Posterior, droppable: set[Hashable]) -> list[Group]:
-    return [g for g in posterior.groups if g.key not in droppable or g.freedom > _LEAST_FREEDOM]
+    """Where rows are few, doubtful groups help together. Where many, they only cost a reader."""
+    slight = _NEGLIGIBLE * posterior.expected_loss
+    return [
+        group
+        for group, worth in zip(posterior.groups, posterior.worths(), strict=True)
+        if group.key not in droppable
+        or group.freedom > (_LEAST_FREEDOM if worth > 0 else max(_LEAST_FREEDOM, slight))
+    ]
 
 
 def _weighed(posterior: Posterior, candidates: list[Columns]) -> tuple[Floats, Floats]:

@@ -84,7 +84,8 @@ def _start_from_sample(
     if design.rows < 5 * rows or design.entries or isinstance(objective, FirthObjective):
         return start, None
     # A little ridge keeps the sample's optimum finite where it happens to be separable.
-    sample = replace(objective.sample(rows), l2=max(objective.l2, design.total_weight / rows))
+    ridge = design.total_weight / rows / max(1, float(np.median(objective.penalty_units)) ** 2)
+    sample = replace(objective.sample(rows), l2=max(objective.l2, ridge))
     rough = replace(run, solver="auto", iterations=30, tol=1e-3)
     point = objective.at(minimise(sample, Iterate(sample.at(start.w)), rough).point.w)
     if start.value < point.value:
