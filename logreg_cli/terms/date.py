@@ -1,6 +1,6 @@
 """The parts of a date. A date column is held as seconds since 1970."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from logreg_cli.readers.piece import Text
 from logreg_cli.terms.expression import Case, DatePart, IsMissing, Lookup, Named, Node, Operation
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import Call, written
-from logreg_cli.terms.term import Categorical, Numeric
+from logreg_cli.terms.term import Categorical, Numeric, Term
 
 _LEVELS = {
     "month": MONTHS,
@@ -30,13 +30,16 @@ def date_part(part: str, seconds: Floats) -> Ints:
     return {"days": days, "weekday": (days + _SINCE_A_MONDAY) % 7, "hour": whole // 3600 % 24}[part]
 
 
-class DateNumber(Numeric, frozen=True, tag="date number"):
+class _OfDate(Term):
+    """What the two kinds of part have in common."""
+
+    __slots__ = ()
+    takes: ClassVar[str] = DATE
     column: str
     part: str
-    takes: ClassVar[str] = DATE
 
     @classmethod
-    def written(cls, call: Call, argument: str) -> "DateNumber":
+    def written(cls: Any, call: Call, argument: str) -> Term:
         call.take_no_numbers()
         return cls(argument, call.function)
 
@@ -47,6 +50,11 @@ class DateNumber(Numeric, frozen=True, tag="date number"):
     @property
     def reads(self) -> tuple[str, ...]:
         return (self.column,)
+
+
+class DateNumber(Numeric, _OfDate, frozen=True, tag="date number"):
+    column: str
+    part: str
 
     def values(self, inputs: Inputs) -> Floats:
         return date_part(self.part, inputs.numbers(self.reads)).astype(float)
@@ -58,23 +66,9 @@ class DateNumber(Numeric, frozen=True, tag="date number"):
         return self.part in ("year", "days") and super().is_sound()
 
 
-class DateCategory(Categorical, frozen=True, tag="date category"):
+class DateCategory(Categorical, _OfDate, frozen=True, tag="date category"):
     column: str
     part: str
-    takes: ClassVar[str] = DATE
-
-    @classmethod
-    def written(cls, call: Call, argument: str) -> "DateCategory":
-        call.take_no_numbers()
-        return cls(argument, call.function)
-
-    @property
-    def label(self) -> str:
-        return f"{self.part}({written(self.column)})"
-
-    @property
-    def reads(self) -> tuple[str, ...]:
-        return (self.column,)
 
     def text(self, inputs: Inputs) -> Text:
         levels, (gaps,) = _LEVELS[self.part], inputs.gaps(self.reads)

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import interpn
 from scipy.sparse import csr_array
 
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.dense import Dense
+from logreg_cli.matrix.interpolated import Axis, Grid, Interpolated
 from logreg_cli.matrix.quadratic import Quadratic, Substitution
 from logreg_cli.matrix.sparse import Sparse
 
@@ -16,6 +18,19 @@ from logreg_cli.matrix.sparse import Sparse
 def dense(random, rows):
     x = random.normal(size=(rows, random.integers(4)))
     return Dense(x.T.copy()), x
+
+
+def interpolated(random, rows):
+    """A plain column between a line through 4 nodes and a surface through 4 by 3."""
+    u, v, plain = random.uniform(0, 3, rows), random.uniform(0, 2, rows), random.normal(size=rows)
+    line, surface = random.normal(size=(2, 4)), random.normal(size=(3, 4, 3))
+    axes = [Axis(own.astype(np.uint8), own[None] % 1, nodes) for own, nodes in ((u, 4), (v, 3))]
+    grids = Grid((axes[0],), line), Grid(tuple(axes), surface.reshape(3, -1))
+    x = [np.interp(u, range(4), own) for own in line] + [plain]
+    x += [interpn((range(4), range(3)), own, np.c_[u, v]) for own in surface]
+    assert grids[1].squares(u) == same(np.square(x[3:]) @ u)
+    part = Interpolated(Dense(plain[None]), np.array([2]), grids, (slice(0, 2), slice(3, 6)))
+    return part, np.transpose(x)
 
 
 def levels(random, rows):
@@ -40,7 +55,8 @@ OTHERS = [levels, scaled_levels, scattered]
 def drawn(seed, kinds):
     random = np.random.default_rng(seed)
     rows = int(random.integers(1, 30))
-    parts, columns = zip(*(kind(random, rows) for kind in [dense, *kinds]), strict=True)
+    first = interpolated if seed % 2 else dense
+    parts, columns = zip(*(kind(random, rows) for kind in [first, *kinds]), strict=True)
     offset = random.normal(size=rows)
     block = Block(parts[0], parts[1:], np.zeros(rows, np.intp), random.uniform(size=rows), offset)
     return random, block, np.hstack(columns)
