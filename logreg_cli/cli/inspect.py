@@ -9,9 +9,15 @@ from logreg_cli.runtime.output import check_outputs
 
 @click.command(cls=options.Command)
 @options.model_argument
-@options.plot_option("Draw the odds ratios as a forest plot.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Show the N strongest terms and weights. Default: all, or 20 of a large model.",
+)
+@options.plot_option("Draw the curves and pairs, or else the odds ratios.")
 @options.format_option
-def inspect(model_path: str, plot: str | None, style: str) -> None:
+def inspect(model_path: str, top: int | None, plot: str | None, style: str) -> None:
     """Show weights, odds ratios and their intervals.
 
     Standard errors, intervals and p-values need a model with no penalty (--l2 0).
@@ -24,12 +30,17 @@ def inspect(model_path: str, plot: str | None, style: str) -> None:
     check_outputs([plot], [model_path])
 
     from logreg_cli.inference.summary import summarise
+    from logreg_cli.reports.importance import has_curves
     from logreg_cli.reports.inspection import inspection_page
 
     model = options.load_model(model_path)
     result = summarise(model)
-    if plot:
+    if plot and has_curves(model.schema):
+        from logreg_cli.reports.plot_terms import plot_terms
+
+        plot_terms(model, result["importance"], plot)
+    elif plot:
         from logreg_cli.reports.plots import plot_forest
 
         plot_forest(model, result, plot)
-    report(result, lambda: inspection_page(model, result), style)
+    report(result, lambda: inspection_page(model, result, top), style)

@@ -68,7 +68,7 @@ def train(
         plot_history(model, training, plot)
     write_model(model, output)
     report(
-        training_result(model, training, output),
+        training_result(model, training, output, ranked=style == "json"),
         lambda: training_page(model, training, output),
         style,
     )

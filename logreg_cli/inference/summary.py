@@ -3,6 +3,7 @@
 import math
 from typing import TypedDict
 
+from logreg_cli.inference.importance import Importance, importances
 from logreg_cli.metrics.evaluation import Z_95
 from logreg_cli.model.model import FittedModel
 from logreg_cli.terms.expression import MISSING_LEVEL
@@ -54,6 +55,7 @@ class Summary(TypedDict):
     lr_statistic: float | None
     lr_df: int | None
     lr_p_value: float | None
+    importance: list[Importance]
     terms: list[Estimate]
     warnings: list[str]
 
@@ -95,6 +97,7 @@ def summarise(model: FittedModel) -> Summary:
         lr_statistic=statistic if tested else None,
         lr_df=freedom if tested else None,
         lr_p_value=chi_square_tail(statistic, freedom) if tested else None,
+        importance=importances(model),
         terms=[
             _describe(own, name, weights[own.name], errors.get(name, {}).get(own.name))
             for name, weights in model.coefficients.items()

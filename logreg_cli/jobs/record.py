@@ -8,6 +8,7 @@ from logreg_cli.errors import FitError
 from logreg_cli.frozen import replace
 from logreg_cli.inference.covariance import covariance, standard_errors
 from logreg_cli.inference.curvature import summarise_loss
+from logreg_cli.inference.importance import measure_importance
 from logreg_cli.jobs.fit import Fit
 from logreg_cli.jobs.problem import start_weights
 from logreg_cli.matrix.quadratic import Quadratic
@@ -64,6 +65,8 @@ def _record(
     robust = schema.columns.weight_kind == SAMPLING and not why_not
     # For calibrated predictions, the squared error estimates the curvature p (1 - p).
     information = float(outcomes.brier / objective.outputs)
+    units = fitted.problem.units
+    as_they_are = replace(objective, blocks=fitted.problem.blocks)  # without class weights
     return FitRecord(
         solver=solution.last.method or settings.solver,
         converged=solution.converged,
@@ -81,6 +84,7 @@ def _record(
         no_std_errors=why_not,
         aliased=tuple(schema.slots.names[slot] for slot in sorted(fitted.collinear)),
         robust=robust,
+        importance=measure_importance(as_they_are, fitted.matrix, schema, units, resumed),
     )
 
 

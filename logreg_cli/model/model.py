@@ -31,6 +31,7 @@ class FitRecord(Struct, frozen=True):
     no_std_errors: str | None = None  # why not
     aliased: tuple[str, ...] = ()
     robust: bool = False  # whether the standard errors are the sandwich's
+    importance: dict[str, float] = {}  # of the terms for which the schema cannot tell it
 
 
 class Curvature(Struct, frozen=True):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from logreg_cli.inference.summary import Estimate, Summary
 from logreg_cli.model.model import FittedModel
+from logreg_cli.reports.importance import importance_grid, is_read_by_term
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (
     column_weight_facts,
@@ -14,8 +15,11 @@ from logreg_cli.reports.wording import (
     left_out_facts,
 )
 
+_LARGE, _TOP = 200, 20  # coefficients of one class
+_MORE = "For more, use --top N."
 
-def inspection_page(model: FittedModel, result: Summary) -> Page:
+
+def inspection_page(model: FittedModel, result: Summary, top: int | None = None) -> Page:
     facts = [("Fit", describe_fit(model)), *column_weight_facts(model.schema.columns)]
     if result["se"] == "robust":
         facts.append(("Errors", "robust (sandwich), as the weights are sampling weights"))
@@ -42,14 +46,23 @@ def inspection_page(model: FittedModel, result: Summary) -> Page:
         by_class.setdefault(term["class"], []).append(term)
     heading = Heading(f"{describe_target(model)}, from {result['rows']:,} rows")
     tested = model.fit.std_errors is not None
-    grids = [
-        _terms_grid("term" if model.schema.labels.positive else f"class {name}", terms, tested)
-        for name, terms in by_class.items()
-    ]
+    schema, grids = model.schema, []
+    if top is None and (schema.penalties or len(schema.free) > _LARGE):
+        top = _TOP
+    if top or is_read_by_term(schema):
+        ranked = result["importance"]
+        grids.append(importance_grid(model, ranked, top or len(ranked), _MORE))
+    for name, terms in by_class.items():
+        shown, caption = terms, ""
+        if top and len(terms) > top:
+            shown = sorted(terms, key=lambda term: -abs(term["coefficient_per_sd"] or 0))[:top]
+            caption = f"The {top:,} strongest of {len(terms):,} weights, per SD. {_MORE}"
+        title = "term" if schema.labels.positive else f"class {name}"
+        grids.append(_terms_grid(title, shown, tested, caption))
     return [heading, Facts(facts), *grids]
 
 
-def _terms_grid(title: str, terms: list[Estimate], tested: bool) -> Grid:
+def _terms_grid(title: str, terms: list[Estimate], tested: bool, caption: str) -> Grid:
     columns: dict[str, Callable[[Estimate], str]] = {
         title: lambda term: term["term"],
         "weight": lambda term: significant(term["coefficient"]),
@@ -63,7 +76,8 @@ def _terms_grid(title: str, terms: list[Estimate], tested: bool) -> Grid:
     if tested:
         columns["95% interval"] = _interval
     columns["OR per SD"] = lambda term: _odds(term["odds_ratio_per_sd"])
-    return Grid(list(columns), [[cell(term) for cell in columns.values()] for term in terms])
+    rows = [[cell(term) for cell in columns.values()] for term in terms]
+    return Grid(list(columns), rows, caption)
 
 
 def _interval(term: Estimate) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from logreg_cli.errors import UsageError, count
+from logreg_cli.inference.importance import importances
 from logreg_cli.jobs.new_data import NewRows, open_new
 from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.metrics.outcomes import decide
@@ -93,10 +94,10 @@ def _choose_axes(model: FittedModel, x: str | None, y: str | None) -> list[int]:
         )
     if x is not None and chosen[0] == chosen[1]:
         raise UsageError("--x and --y name the same column. Choose two.")
-    strength, strengths = dict.fromkeys(names, 0.0), model.strengths
-    for effect in schema.effects:
-        for name in strength.keys() & effect.reads:
-            strength[name] += np.linalg.norm(strengths[effect.span])
+    strength = dict.fromkeys(names, 0.0)
+    for term in importances(model):
+        for name in strength.keys() & term["columns"]:
+            strength[name] += term["importance"]
     ranked = sorted(
         (name for name in drawable if name not in chosen), key=lambda name: -strength[name]
     )

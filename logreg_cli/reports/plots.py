@@ -167,6 +167,9 @@ def _measured(schema: Schema) -> set[str]:
     for term, span in zip(schema.terms, schema.spans, strict=True):
         if isinstance(term, Categorical):
             continue
+        if term.bags:  # no text is one word alone, so a whole unit of it never occurs
+            names.update(schema.slots.names[span])
+            continue
         factors = [term] if isinstance(term, Numeric) else term.arguments
         columns = {name for own in factors if isinstance(own, Numeric) for name in own.reads}
         columns -= flags

@@ -1,15 +1,17 @@
 """The report of `train`."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from logreg_cli.inference.importance import Importance, importances, is_plain
 from logreg_cli.jobs.train import Training
 from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.model.model import FittedModel
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
 from logreg_cli.readers.piece import PAIRS
 from logreg_cli.reports.evaluation import confusion_grid
+from logreg_cli.reports.importance import importance_grid, is_read_by_term
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (
     FACT_WIDTH,
@@ -48,6 +50,7 @@ class TrainingResult(TypedDict):
     weight_kind: str | None
     columns: dict[str, str]
     terms: list[str]
+    importance: NotRequired[list[Importance]]
     left_out: dict[str, str]
     missing: dict[str, int]
     coefficients: dict[str, Any]
@@ -56,10 +59,13 @@ class TrainingResult(TypedDict):
     warnings: list[str]
 
 
-def training_result(model: FittedModel, training: Training, path: str) -> TrainingResult:
+def training_result(
+    model: FittedModel, training: Training, path: str, ranked: bool = True
+) -> TrainingResult:
+    """Without `ranked`, a wide model is spared the ranking of its columns."""
     fit, schema, labels = model.fit, model.schema, model.schema.labels
     columns = {number.name: number.notation.kind for number in schema.numbers}
-    return TrainingResult(
+    result = TrainingResult(
         model=path,
         solver=fit.solver,
         converged=fit.converged,
@@ -86,10 +92,15 @@ def training_result(model: FittedModel, training: Training, path: str) -> Traini
         test=training.test,
         warnings=training.warnings,
     )
+    if ranked:
+        result["importance"] = importances(model)
+    return result
 
 
 def training_page(model: FittedModel, training: Training, path: str) -> Page:
-    facts = Facts([*_column_facts(model), ("Fit", describe_fit(model)), ("Saved", path)])
+    facts = Facts(
+        [*_column_facts(model), ("Fit", describe_fit(model)), ("Saved", path), *_hint(model)]
+    )
     scored = {"train": training.train, "test": training.test}
     keys = ("error_rate", "majority_error_rate", "log_loss", "auc")
     scores = Grid(
@@ -108,7 +119,20 @@ def training_page(model: FittedModel, training: Training, path: str) -> Page:
     used = 1 + sum(1 + len(text) // (FACT_WIDTH + 3) for _, text in facts.rows)
     used += sum(2 + len(grid.rows) for grid in grids)
     heading = Heading(f"{describe_target(model)}, from {short_path(training.table)}")
-    return [heading, facts, _strongest(model, max(3, _SCREEN_LINES - used - 3)), *grids]
+    lines = max(3, _SCREEN_LINES - used - 3)
+    if is_read_by_term(model.schema):
+        terms = importance_grid(model, importances(model), lines, "For more, run logreg inspect.")
+    else:
+        terms = _strongest(model, lines)
+    return [heading, facts, terms, *grids]
+
+
+def _hint(model: FittedModel) -> list[tuple[str, str]]:
+    """Not for whoever has chosen the terms, the penalty or the solver."""
+    chosen = model.settings.keys() & {"terms", "l2", "l1", "firth", "solver"}
+    if chosen or not is_plain(model.schema):
+        return []
+    return [("Try", "--terms auto, which looks for curves and pairs")]
 
 
 def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
@@ -136,6 +160,8 @@ def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
         lists["Sparse"] = [f"{sizes.pop(PAIRS):,} indices with their values as they are"]
     lists["Text"] = [f"{label} ({size - 1:,})" for label, size in sizes.items()]
     lists["Terms"] = [label for label in lists["Terms"] if label not in sizes]
+    if model.schema.penalties:  # the table of terms says it better
+        lists["Terms"] = []
     facts = [(title, on_one_line(names)) for title, names in lists.items() if names]
     if gaps:
         facts.append(("Filled", f"{on_one_line(gaps, FACT_WIDTH - 13)}, by {method}"))
