@@ -114,9 +114,9 @@ def importances(model: FittedModel) -> list[Importance]:
         own, shares = weights[:, span], slots.means[span]
         return np.square(own - (own @ shares)[:, None]).mean(axis=0) @ shares
 
-    found = []
+    found, measured = [], model.fit.importance or {}
     for name, share in shares_of(model.schema).items():
-        size = model.fit.importance.get(name)
+        size = measured.get(name)
         if size is None:  # exact for a simple share; in an older file, it ignores correlations
             size = float(sum(map(from_schema, share.pieces)) ** 0.5)
         found.append(Importance(term=name, columns=list(share.columns), importance=size))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 
 from logreg_cli.errors import FitError
 from logreg_cli.frozen import replace
@@ -84,7 +85,7 @@ def _record(
         no_std_errors=why_not,
         aliased=tuple(schema.slots.names[slot] for slot in sorted(fitted.collinear)),
         robust=robust,
-        importance=measure_importance(as_they_are, fitted.matrix, schema, units, resumed),
+        importance=measure_importance(as_they_are, fitted.matrix, schema, units, resumed) or UNSET,
     )
 
 

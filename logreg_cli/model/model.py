@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from logreg_cli.errors import UsageError
 from logreg_cli.matrix import Floats
@@ -31,7 +31,7 @@ class FitRecord(Struct, frozen=True):
     no_std_errors: str | None = None  # why not
     aliased: tuple[str, ...] = ()
     robust: bool = False  # whether the standard errors are the sandwich's
-    importance: dict[str, float] = {}  # of the terms for which the schema cannot tell it
+    importance: dict[str, float] | UnsetType = UNSET  # of terms for which the schema cannot tell it
 
 
 class Curvature(Struct, frozen=True):

@@ -19,6 +19,7 @@ from logreg_cli.reports.profiles import MOST_LEVELS, Axis, axis_of, design, view
 
 _PANELS, _ACROSS = 12, 3
 _CLASSES = 10
+_CELLS = 49  # along a side of a heat map
 
 
 def plot_terms(model: FittedModel, ranked: list[Importance], path: str) -> None:
@@ -84,8 +85,8 @@ class _Painter:
             axes.plot(x, y, color=own)
             axes.fill_between(x, y - reach, y + reach, color=own, alpha=0.2, linewidth=0)
         axes.axhline(0, linestyle=":", color="grey", linewidth=0.8)
-        ticks = MaxNLocator(3 if self._is_date(axis) else 5).tick_values(x[0], x[-1])
-        ticks = [tick for tick in ticks if x[0] <= tick <= x[-1]]
+        locator = MaxNLocator(3 if self._is_date(axis) else 6, steps=[1, 2, 5, 10])
+        ticks = [tick for tick in locator.tick_values(x[0], x[-1]) if x[0] <= tick <= x[-1]]
         names = list(map(self._writer(axis), ticks))
         if self.numbers[axis.column].missing:
             place = x[-1] + 0.2 * (x[-1] - x[0])
@@ -129,18 +130,19 @@ class _Painter:
 
     def _heat_map(self, axes: Any, view: Share, x: Axis, y: Axis) -> None:
         """Knots are evenly spaced, so that the room goes to where the rows are."""
+        x, y = (own._replace(values=own.values[:: -(-len(own.values) // _CELLS)]) for own in (x, y))
         across, up = np.meshgrid(x.values, y.values)
         points = {x.column: across.ravel(), y.column: up.ravel()}
         slots, values = design(self.schema, view.pieces, points)
         scores = self.weights[:, slots] @ values
         output = int(scores.std(axis=1).argmax())
-        most = np.abs(scores[output]).max() or 1
+        most = np.quantile(np.abs(scores[output]), 0.98) or 1  # corners hold few rows
         image = axes.imshow(
             scores[output].reshape(up.shape), cmap="RdBu_r", vmin=-most, vmax=most,
             origin="lower", aspect="auto", interpolation="nearest",
         )  # fmt: skip
         whose = f" of {label(output_names(self.schema)[output], 16)}" if len(scores) > 1 else ""
-        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+        bar = axes.figure.colorbar(image, extend="both", cax=axes.inset_axes((1.03, 0, 0.04, 1)))
         bar.set_label(f"added log-odds{whose}", fontsize="small")
         bar.ax.tick_params(labelsize="small")
         for side, axis in ((axes.xaxis, x), (axes.yaxis, y)):

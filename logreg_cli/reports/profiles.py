@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg_cli.inference.importance import Piece, Share
 from logreg_cli.matrix import Floats, Ints
-from logreg_cli.readers.cells import number_name
+from logreg_cli.readers.cells import DATE, number_name
 from logreg_cli.readers.piece import Text
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.bins import MOST_BINS, Bins
@@ -22,7 +22,9 @@ from logreg_cli.terms.term import Categorical, Term
 
 MOST_LEVELS = 15
 _STEPS = 12  # between two knots
-_MOMENTS = np.arange(400) * 25 * 3600.0  # these meet every month, weekday and hour
+_MOMENTS: Floats = (
+    np.arange(400, dtype=float) * 90_000
+)  # 25 hours apart, they meet every part of a date
 
 
 class Axis(NamedTuple):
@@ -71,21 +73,24 @@ def _levels(column: str, term: Categorical, values: np.ndarray, names: tuple[str
 
 def _number_axis(schema: Schema, number: NumberColumn, terms: list[Term]) -> Axis:
     column, low, high = number.name, number.low, number.high
-    direct = [t for t in terms if [own.label for own in t.arguments] == [written(column)]]
-    for term in direct:
+    is_date = number.notation.kind == DATE
+    plain, unit = (f"days({written(column)})", 86_400) if is_date else (written(column), 1)
+    direct = [term for term in terms if [own.label for own in term.arguments] == [plain]]
+    for term in [] if is_date else direct:
         if isinstance(term, Bins) and term.count == MOST_BINS:
             codes = np.array([low, *term.edges])
             if len(codes) == len(term.levels) - ("" in term.levels):
                 return _levels(column, term, codes, tuple(map(number_name, codes.tolist())))
     deviation = _deviation(schema, column)
-    if deviation and np.isclose(deviation**2, (high - number.mean) * (number.mean - low), atol=0):
-        above = (number.mean - low) / (high - low)  # only a column of two values varies so much
+    above = (number.mean - low) / (high - low or 1)
+    # Only a column of two values varies so much.
+    if deviation and deviation >= (1 - 1e-9) * (high - low) * abs(above * (1 - above)) ** 0.5:
         names = [number_name(low), number_name(high)]
         return Axis(column, np.array([low, high]), names, (1 - above, above))
     shares: tuple[float, ...] = ()
     if curves := [term for term in direct if isinstance(term, Curve | Spline)]:
         finest = max(curves, key=lambda term: len(term.knots))
-        knots = finest.knots
+        knots = tuple(knot * unit for knot in finest.knots)
         if isinstance(finest, Curve) and finest.means:
             # One ramp less the next is a tent over a knot, whose mean is the share of rows there.
             shares = tuple(-np.diff([1, *finest.means, 0]))
