@@ -41,7 +41,7 @@ def plot_terms(model: FittedModel, ranked: list[Importance], path: str) -> None:
             name = label(readable(view), 40)
             axes.set_title(f"{name}\nimportance {own['importance']:.3f}", fontsize="medium")
             axes.tick_params(labelsize="small")
-            painter.draw(axes, view)
+            painter.draw(axes, view, own["importance"])
         if labels.positive is None:
             names = [label(labels.modelled[output]) for output in painter.colours]
             lines = [Line2D([], [], color=own) for own in painter.colours.values()]
@@ -57,13 +57,14 @@ class _Painter:
         shown = sorted(np.argsort(-sizes, kind="stable")[:_CLASSES].tolist())
         self.colours = {output: colour(i, len(shown)) for i, output in enumerate(shown)}
 
-    def draw(self, axes: Any, view: Share) -> None:
+    def draw(self, axes: Any, view: Share, importance: float) -> None:
         if view.pieces[0].term.bags:
             self._words(axes, view)
             return
         first, *others = (axis_of(self.schema, column, view) for column in view.columns)
         if others:  # names of levels need the room beside the panel
-            self._heat_map(axes, view, *sorted([first, *others], key=lambda own: bool(own.names)))
+            x, y = sorted([first, *others], key=lambda own: bool(own.names))
+            self._heat_map(axes, view, x, y, importance)
         elif first.names:
             self._levels(axes, view, first)
         else:
@@ -128,7 +129,7 @@ class _Painter:
         axes.set_yticks(range(len(names)), names)
         axes.set_ylim(len(names) - 0.5, -0.5)
 
-    def _heat_map(self, axes: Any, view: Share, x: Axis, y: Axis) -> None:
+    def _heat_map(self, axes: Any, view: Share, x: Axis, y: Axis, importance: float) -> None:
         """Knots are evenly spaced, so that the room goes to where the rows are."""
         x, y = (own._replace(values=own.values[:: -(-len(own.values) // _CELLS)]) for own in (x, y))
         across, up = np.meshgrid(x.values, y.values)
@@ -136,7 +137,8 @@ class _Painter:
         slots, values = design(self.schema, view.pieces, points)
         scores = self.weights[:, slots] @ values
         output = int(scores.std(axis=1).argmax())
-        most = np.quantile(np.abs(scores[output]), 0.98) or 1  # corners hold few rows
+        # Corners that hold no rows can be wild, and must not set the scale.
+        most = min(np.abs(scores[output]).max(), 4 * importance) or 1
         image = axes.imshow(
             scores[output].reshape(up.shape), cmap="RdBu_r", vmin=-most, vmax=most,
             origin="lower", aspect="auto", interpolation="nearest",
