@@ -15,7 +15,7 @@ from logreg_cli.terms.syntax import Call
 from logreg_cli.terms.term import Numeric, Transform
 
 DEFAULT_SIZE, _LARGEST_SIZE = 16, 100
-_TAIL = 0.005  # the share of rows beyond the last knot, so that no wild value sets it
+_TAIL = 0.005  # the share of rows beyond each outer knot, so that no wild value sets it
 
 
 class Curve(Transform, frozen=True, tag="curve"):
@@ -52,7 +52,7 @@ class Curve(Transform, frozen=True, tag="curve"):
             # A value that many rows share, such as 0, must not use up the knots.
             weights = np.minimum(summary.weights, summary.weights.sum() / self.size)
             ranks = weights.cumsum() - weights / 2
-            shares = np.r_[0, np.arange(1, self.size) / self.size, 1 - _TAIL]
+            shares = np.r_[_TAIL, np.arange(1, self.size) / self.size, 1 - _TAIL]
             knots = np.unique(knots[np.searchsorted(ranks, shares * ranks[-1])])
         return self.changed(knots=tuple(knots.tolist())) if len(knots) > 1 else None
 
