@@ -96,7 +96,7 @@ class Candidates:
             term = self._pair(key, kept) if isinstance(key, tuple) else self._terms.get(key, key)
             assert isinstance(term, Term)
             terms += [term] if key in self._extra or key not in self._terms else []
-            penalties[key if isinstance(key, str) else term.label] = (
+            penalties[key if isinstance(key, str) else term.label] = float(
                 _width(term, group) / group.variance
             )
         plain = [n for n in formula.plain if n in kept or kept.isdisjoint(self._curves.get(n, ()))]
