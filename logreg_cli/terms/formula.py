@@ -15,7 +15,7 @@ from logreg_cli.table.loader import Needs, Table
 from logreg_cli.table.roles import Roles
 from logreg_cli.terms import FUNCTIONS, kind_named
 from logreg_cli.terms.category import Category
-from logreg_cli.terms.numbers import Numbers
+from logreg_cli.terms.numbers import Missing, Numbers
 from logreg_cli.terms.syntax import Call, Factors, Name, is_auto, parse, written
 from logreg_cli.terms.term import Categorical, Numeric, Term, Transform, is_one_number, unquoted
 
@@ -64,7 +64,8 @@ def make_formula(parsed: list[Factors], table: Table, settings: Settings) -> For
     features = [n for n in table.roles.features if table.kind_of[n] in (NUMBER, BOOLEAN, CATEGORY)]
     asked = [builder.factors(factors) for factors in filterfalse(is_auto, parsed)]
     alone = [own[0] for own in asked if len(own) == 1]
-    replaced = {name for term in alone if not isinstance(term, Numbers) for name in term.reads}
+    functions = [term for term in alone if not isinstance(term, Numbers | Missing)]
+    replaced = {name for term in functions for name in term.reads}
     replaced -= {term.column for term in alone if isinstance(term, Category)}
     kept = [name for name in features if name not in replaced]
     numbers = [name for name in kept if table.kind_of[name] != CATEGORY]

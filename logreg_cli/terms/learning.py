@@ -71,7 +71,9 @@ def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Sc
     )
     numbers = tuple(own for name, own in observed.items() if name in plain or name in read)
     imputer = _imputer(table, numbers, moments, asked, census, settings)
-    columnwise = _columnwise(tuple(plain), numbers, names, moments, settings)
+    flagged = {name for term in asked if isinstance(term, Indicators) for name in term.columns}
+    unflagged = [number for number in numbers if number.name not in flagged]
+    columnwise = _columnwise(tuple(plain), unflagged, names, moments, settings)
     learner = Learner(table.rows, Filler.of(numbers, imputer), counted)
     summaries: dict[Term, Any] = dict(zip(categories, spellings, strict=True))
     learned = learner.learn([*columnwise, *asked], summaries)
