@@ -69,10 +69,12 @@ AUTO = "auto"
 
 
 def is_auto(factors: Factors) -> bool:
-    """In backticks, it is a column."""
-    first = factors[0]
-    bare = isinstance(first, Name) and first.place.text[first.place.position] != "`"
-    return len(factors) == 1 and bare and first[0] == AUTO
+    """In backticks or in a product, it is a column."""
+    if len(factors) > 1 or not isinstance(factors[0], Name) or factors[0].text != AUTO:
+        return False
+    text, start = factors[0].place
+    before, after = text[:start].rstrip(), text[start + len(AUTO) :].lstrip()
+    return text[start] != "`" and not before.endswith("*") and not after.startswith("*")
 
 
 def written(column: str) -> str:
