@@ -9,8 +9,9 @@ from logreg_cli.errors import FitError, count
 from logreg_cli.frozen import replace
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import fit, solver_settings
+from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
-from logreg_cli.jobs.preparation import Learned, Task, load_task
+from logreg_cli.jobs.preparation import Learned, Task
 from logreg_cli.jobs.problem import pose
 from logreg_cli.jobs.tuning import FOLDS, tuned
 from logreg_cli.metrics.gates import Gate, Verdict, require_clear_event

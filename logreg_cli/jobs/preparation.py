@@ -1,8 +1,7 @@
-"""From the tables that a user names to training rows, and what those say about the columns."""
+"""From a task to its training rows and schema, and what became of the columns."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +9,15 @@ from logreg_cli.errors import DataError, UsageError, count, quote, quoted, sugge
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table import kinds
-from logreg_cli.table.levels import MANY, RARE, means_missing
-from logreg_cli.table.loader import Table, load_table
-from logreg_cli.table.roles import Roles, open_table
+from logreg_cli.table.levels import RARE, means_missing
+from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.expression import MISSING_LEVEL
-from logreg_cli.terms.formula import Formula, is_curve, make_formula, needs_of, parse_terms
+from logreg_cli.terms.formula import Formula
 from logreg_cli.terms.learning import Census, NoUsableColumns, count_rows, learn_schema
 from logreg_cli.terms.schema import Schema
-from logreg_cli.terms.syntax import Factors, parse, written
+from logreg_cli.terms.syntax import written
 
 
 class Learned(NamedTuple):
@@ -58,7 +55,7 @@ class Task(Frozen, frozen=True):
         if self.chooses:
             from logreg_cli.selection.choice import choose_terms
 
-            formula = choose_terms(table, formula, settings)
+            formula = choose_terms(self._searched(settings), formula, settings)
         schema, census = learn_schema(table, formula, settings)
         if settings.imputation == "drop":
             # A column that is left out anyway, such as an empty one, must not cost any rows.
@@ -74,10 +71,22 @@ class Task(Frozen, frozen=True):
             )
         return Learned(table.rows, schema, census)
 
+    def _searched(self, settings: Settings) -> Table:
+        """Terms are chosen on the rows that they will be fitted to."""
+        if settings.imputation != "drop":
+            return self.table
+        try:
+            schema, _ = learn_schema(self.table, self.formula, settings)
+        except NoUsableColumns:  # there may yet be optional ones
+            return self.table
+        return self.table.with_rows(self.table.rows.view(partial(complete_rows, schema)))
+
     def notes(self, learned: Learned) -> list[str]:
         """What became of the columns. Refuses to go on if that is not what was asked for."""
         schema, table = learned.schema, self.table
         _require_references(self.formula, schema)
+        left_out, spare = schema.columns.left_out, self.formula.spare
+        refuse_unusable_features(table, {n: why for n, why in left_out.items() if n not in spare})
         notes = [*table.notes, *_about_left_out(table, schema)]
         if learned.rows is not table.rows:
             dropped = table.rows.sum(len) - learned.census.rows
@@ -89,90 +98,6 @@ class Task(Frozen, frozen=True):
                     f"rows are pooled as {RARE}. To change that, set --min-count."
                 )
         return notes
-
-
-def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -> Task:
-    parsed, roles = parse_terms(settings), open_table(tables, settings)
-
-    def loaded(terms: list[Factors]) -> Task:
-        table = load_table(roles, needs_of(terms, roles), settings, workspace)
-        formula = make_formula(terms, table, settings)
-        has_curves = any(is_curve(own) for term in formula.terms for own in term.walk())
-        by_default = (
-            settings.l2 is None and settings.penalised and settings.scale and settings.intercept
-        )
-        only_words = not formula.plain and all(term.bags for term in formula.terms)
-        return Task(
-            table, formula, (formula.auto and not only_words) or (has_curves and by_default)
-        )
-
-    if not parsed and _is_all_prose(roles):  # spares a reading that would find just that
-        return loaded(_words_of(roles.features))
-    task = loaded(parsed)
-    if texts := _texts_to_use(task, settings):
-        del task
-        task = loaded(parsed + _words_of(texts))
-    elif task.formula.auto and (offered := _terms_of_unused(task.table)):
-        asked = {term.label for term in task.formula.terms}
-        del task
-        task = loaded(parsed + offered)
-        terms = task.formula.terms
-        optional = tuple(term for term in terms if term.label not in asked)
-        formula = replace(
-            task.formula, terms=tuple(t for t in terms if t.label in asked), optional=optional
-        )
-        task = Task(task.table, formula, chooses=True)
-    _refuse_unusable_features(task.table, task.table.columns.left_out)
-    return task
-
-
-def _words_of(columns: Sequence[str]) -> list[Factors]:
-    return parse(", ".join(f"words({written(name)})" for name in columns))
-
-
-def _terms_of_unused(table: Table) -> list[Factors]:
-    """What `auto` may make of the dates and texts that are otherwise left out."""
-    functions = {kinds.DATE: ("days", "month", "weekday", "hour"), kinds.FREE_TEXT: ("words",)}
-    unused = table.columns.left_out.items()
-    return parse(
-        ", ".join(f"{f}({written(n)})" for n, why in unused for f in functions.get(why, ()))
-    )
-
-
-def _is_all_prose(roles: Roles) -> bool:
-    first, position = roles.sources[0], roles.names.position
-    samples = (set(first.sample(position(name) or 0)) for name in roles.features)
-    prose = first.is_text and all(kinds.is_prose(sample, MANY) for sample in samples)
-    return prose and bool(roles.features) and not roles.as_typed.intersection(roles.features)
-
-
-def _texts_to_use(task: Task, settings: Settings) -> list[str]:
-    """Free text is used where --features names it, and where there is nothing else."""
-    texts = [name for name, why in task.table.columns.left_out.items() if why == kinds.FREE_TEXT]
-    if listed := [name for name in texts if name in task.table.roles.listed]:
-        return listed
-    phrases = _lone_phrases(task.table, settings)
-    if not texts and not phrases:
-        return []
-    try:
-        schema, _ = learn_schema(task.table, task.formula, settings)
-    except NoUsableColumns:
-        return texts + phrases
-    shares = dict(zip(schema.slots.names, schema.slots.means, strict=True))
-    mostly_rare = all(shares.get(f"{name}={RARE}", 0) > 0.5 for name in phrases)
-    return texts + phrases if phrases and mostly_rare else []
-
-
-def _lone_phrases(table: Table, settings: Settings) -> list[str]:
-    """The remaining features, if all may be texts that are short enough to pass for categories."""
-    roles, first = table.roles, table.roles.sources[0]
-    rest = [name for name in roles.features if name not in table.columns.left_out]
-    if settings.terms or settings.min_count or roles.as_typed.intersection(rest):
-        return []
-    for position in (roles.names.position(name) or 0 for name in rest):
-        if first.declared_kind(position) or not kinds.are_phrases(first.sample(position)):
-            return []
-    return rest
 
 
 def take_census(rows: Dataset[Rows], schema: Schema) -> Census:
@@ -198,7 +123,7 @@ def _require_references(formula: Formula, schema: Schema) -> None:
             )
 
 
-def _refuse_unusable_features(table: Table, left_out: dict[str, str]) -> None:
+def refuse_unusable_features(table: Table, left_out: dict[str, str]) -> None:
     for name, reason in left_out.items():
         if name in table.roles.listed and reason != kinds.CONSTANT:
             remedy = {
@@ -213,7 +138,6 @@ def _refuse_unusable_features(table: Table, left_out: dict[str, str]) -> None:
 
 def _about_left_out(table: Table, schema: Schema) -> list[str]:
     left_out, notes = schema.columns.left_out, []
-    _refuse_unusable_features(table, left_out)
     if identifiers := [name for name, reason in left_out.items() if reason == kinds.IDENTIFIER]:
         notes.append(
             f"Left out {quoted(identifiers)}, as naming rows or people. Where values repeat, "

@@ -8,8 +8,8 @@ from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs import findings
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
+from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
-from logreg_cli.jobs.preparation import load_task
 from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.record import make_model
 from logreg_cli.matrix import Floats

@@ -28,6 +28,7 @@ class Formula(Frozen, frozen=True):
     references: dict[str, str]  # the level that was asked for, by a term's label
     auto: bool = False
     optional: tuple[Term, ...] = ()  # parts of dates, and words, for `auto` to choose among
+    spare: dict[str, str] = field(default_factory=dict)  # their columns, and why those are unused
     penalties: dict[str, float] = field(default_factory=dict)  # see `Schema`
 
 

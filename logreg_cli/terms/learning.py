@@ -94,6 +94,7 @@ def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Sc
             constants |= {term.column: level} if left_out[term.column] == CONSTANT else {}
         else:
             left_out[term.label] = _NO_WORDS if term.bags and term.labels else CONSTANT
+    left_out |= {name: why for name, why in formula.spare.items() if name not in read}
     left_out |= table.columns.left_out
     in_order = {name: left_out[name] for name in table.columns.names if name in left_out}
     columns = replace(table.columns, left_out=in_order | left_out, constants=constants)

@@ -11,7 +11,7 @@ from drawn import design, table
 from scipy.special import expit
 
 from logreg_cli import UsageError, inspect, multitest, train
-from logreg_cli.jobs.preparation import load_task
+from logreg_cli.jobs.loading import load_task
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.table.splits import folds
