@@ -1,6 +1,7 @@
 """The terms that `auto` may choose, as groups of a sample's columns, and the way back."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,10 @@ def with_candidates(formula: Formula, settings: Settings) -> Formula:
 class Candidates:
     """A group's key is its effect's name, a pair of those, or a term that the sample lacks."""
 
-    def __init__(self, formula: Formula, offered: Formula, sample: Sample) -> None:
-        self._formula, self._sample = formula, sample
+    def __init__(
+        self, formula: Formula, offered: Formula, sample: Sample, settings: Settings
+    ) -> None:
+        self._formula, self._sample, self._min_count = formula, sample, settings.min_count
         self._learned = {e.name: term for term in sample.schema.terms for e in term.effects}
         unlearned = {term.label: term for term in offered.terms}
         self._terms: dict[Any, Term] = {
@@ -88,6 +91,15 @@ class Candidates:
                 factors[coarse] = self._group(coarse).columns
         return required, optional, self._codes(), factors
 
+    def written_pairs(self, factors: Iterable[Hashable]) -> set[Hashable]:
+        """Those that the formula has already, in either order."""
+        written = {frozenset(own.label for own in term.arguments) for term in self._formula.terms}
+        return {
+            pair
+            for pair in combinations(factors, 2)
+            if frozenset(self._terms[key].label for key in pair) in written
+        }
+
     def formula(self, posterior: Posterior) -> Formula:
         formula, kept = self._formula, {group.key for group in posterior.groups}
         terms, penalties = list(formula.terms), {}
@@ -113,6 +125,7 @@ class Candidates:
     def _codes(self) -> dict[Hashable, Columns]:
         """Whole numbers with few values may be a category's codes."""
         found: dict[Hashable, Columns] = {}
+        written = {term.label for term in self._formula.terms}
         for name, values in zip(
             self._sample.schema.plan.numbers, self._sample.numbers, strict=True
         ):
@@ -121,7 +134,8 @@ class Candidates:
                 if _LEAST_CODES <= len(codes) <= _MOST_CODES and len(found) < _CODED_NUMBERS:
                     commonest = codes[np.argsort(-rows, kind="stable")[:_CODE_COLUMNS]]
                     term = Bins(count=MOST_BINS, arguments=(Numbers((name,)),))
-                    found[term] = (values == commonest[:, None]).astype(np.float32)
+                    if term.label not in written:
+                        found[term] = (values == commonest[:, None]).astype(np.float32)
         return found
 
     def _pair(self, names: tuple[str, ...], kept: set[Hashable]) -> Term:
@@ -129,7 +143,11 @@ class Candidates:
         if any(isinstance(factor, Curve) for factor in factors):
             return Surface(arguments=factors)
         has_levels = any(isinstance(factor, Categorical) for factor in factors)
-        term = Cross(arguments=factors) if has_levels else Product(arguments=factors)
+        term = (
+            Cross(arguments=factors, min_count=self._min_count)
+            if has_levels
+            else Product(arguments=factors)
+        )
         return term if kept.issuperset(names) else term.uncentred()
 
 

@@ -12,6 +12,7 @@ from logreg_cli.selection.sample import draw_sample
 from logreg_cli.selection.search import earns_its_place, search
 from logreg_cli.table.loader import Table
 from logreg_cli.terms.formula import Formula
+from logreg_cli.terms.learning import NoUsableColumns
 
 _WORTHWHILE = 0.005  # the share of the loss that penalties of their own must save the plain terms
 
@@ -24,17 +25,23 @@ def choose_terms(table: Table, formula: Formula, settings: Settings) -> Formula:
             "columns. Name some with --features, or list the terms and give --l2."
         )
     offered = with_candidates(formula, settings) if formula.auto else formula
-    sample = draw_sample(table, offered, settings)
-    candidates, outcome = Candidates(formula, offered, sample), sample.outcome
+    try:
+        sample = draw_sample(table, offered, settings)
+    except NoUsableColumns:  # the formula's own refusal names no candidates
+        return formula
+    candidates, outcome = Candidates(formula, offered, sample, settings), sample.outcome
     asked = Posterior(candidates.asked(), outcome).fit(3)
     if (inflation := _design_effect(asked, sample.groups)) > 1:
         outcome = replace(outcome, weight=outcome.weight / inflation)
         asked = Posterior(asked.groups, outcome).fit(2)
     if not formula.auto:
         return candidates.formula(asked.fit(3))
-    richest = search(*candidates.to_search(asked), outcome)
+    required, optional, codes, factors = candidates.to_search(asked)
+    richest = search(required, optional, codes, factors, candidates.written_pairs(factors), outcome)
     if earns_its_place(richest, asked):
         return candidates.formula(richest)
+    if len(asked.groups) == 1 and optional:  # a model needs a term besides its intercept
+        return candidates.formula(Posterior([*required, *optional], outcome).fit(3))
     if asked.expected_loss < (1 - _WORTHWHILE) * _at_default(candidates, outcome).expected_loss:
         return candidates.formula(asked)
     return formula

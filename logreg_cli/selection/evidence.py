@@ -5,6 +5,7 @@ MacKay (1992) and Wood and Fasiolo (2017). With many classes, each has a Hessian
 """
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -131,10 +132,7 @@ class Posterior:
         self._factor()
 
     def _factor(self) -> None:
-        # A little more than the prior's precision makes up for single precision's rounding.
-        self._roots = [
-            inverse_root(h + np.diag(self._precisions + 1e-6 * np.diag(h))) for h in self._hessians
-        ]
+        self._roots = [_inverse_root(hessian, self._precisions) for hessian in self._hessians]
 
     def _step(self) -> Floats:
         slopes = self.residuals @ self._x.T - self._precisions * self._weights
@@ -166,6 +164,14 @@ class Posterior:
                 variance = (square + pull * usual) / (freedom + pull)
                 group.variance = float(np.clip(variance, _LEAST_VARIANCE, _MOST_VARIANCE))
         self._factor()
+
+
+def _inverse_root(hessian: Floats, precisions: Floats) -> Floats:
+    """A little more than the prior's precision makes up for single precision's rounding."""
+    for rounding in (1e-6, 1e-4):  # under large counts, the prior is too slight to hide the rest
+        with suppress(np.linalg.LinAlgError):
+            return inverse_root(hessian + np.diag(precisions + rounding * np.diag(hessian)))
+    return inverse_root(hessian + np.diag(precisions + 1e-2 * np.diag(hessian)))
 
 
 def evidence_gain(slope: np.ndarray, curvature: np.ndarray, variance: float | Floats) -> Floats:

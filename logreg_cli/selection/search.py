@@ -31,12 +31,13 @@ def search(
     optional: Sequence[Group],
     codes: Mapping[Hashable, Columns],
     factors: Mapping[Hashable, Columns],
+    barred: set[Hashable],
     outcome: Outcome,
 ) -> Posterior:
-    """A pair is the product of two `factors`, and has their two keys as its own."""
+    """A pair is the product of two `factors`, and has their two keys as its own. Some are `barred`."""
     posterior = Posterior([*required, *optional], outcome).fit(3)
     droppable = {group.key for group in optional}
-    screen, tried = _Screen(factors, outcome.weight), set[Hashable]()
+    screen, tried = _Screen(factors, outcome.weight), set(barred)
     for done in track(range(_ROUNDS), "Choosing terms", _ROUNDS):
         kept = _useful(posterior, droppable)
         added = _new_codes(posterior, codes) if codes and not done else []
