@@ -100,6 +100,11 @@ class Candidates:
             if frozenset(self._terms[key].label for key in pair) in written
         }
 
+    def reads(self, key: Hashable) -> set[str]:
+        """The columns behind a group's effect or pair."""
+        names = key if isinstance(key, tuple) else (key,)
+        return {column for n in names if n in self._terms for column in self._terms[n].reads}
+
     def formula(self, posterior: Posterior) -> Formula:
         formula, kept = self._formula, {group.key for group in posterior.groups}
         terms, penalties = list(formula.terms), {}

@@ -38,6 +38,8 @@ def choose_terms(table: Table, formula: Formula, settings: Settings) -> Formula:
         return candidates.formula(asked.fit(3))
     required, optional, codes, factors = candidates.to_search(asked)
     richest = search(required, optional, codes, factors, candidates.written_pairs(factors), outcome)
+    for column in formula.spare:
+        richest = _without_needless(column, richest, candidates)
     if earns_its_place(richest, asked):
         return candidates.formula(richest)
     if len(asked.groups) == 1 and optional:  # a model needs a term besides its intercept
@@ -45,6 +47,15 @@ def choose_terms(table: Table, formula: Formula, settings: Settings) -> Formula:
     if asked.expected_loss < (1 - _WORTHWHILE) * _at_default(candidates, outcome).expected_loss:
         return candidates.formula(asked)
     return formula
+
+
+def _without_needless(column: str, posterior: Posterior, candidates: Candidates) -> Posterior:
+    """A date or text must earn its place as a whole, as every prediction will then need it."""
+    rest = [replace(g) for g in posterior.groups if column not in candidates.reads(g.key)]
+    if len(rest) == len(posterior.groups):
+        return posterior
+    without = Posterior(rest, posterior.outcome).fit(1, tune=False)
+    return posterior if earns_its_place(posterior, without) else without
 
 
 def _at_default(candidates: Candidates, outcome: Outcome) -> Posterior:
