@@ -34,7 +34,7 @@ def search(
     barred: set[Hashable],
     outcome: Outcome,
 ) -> Posterior:
-    """A pair is the product of two `factors`, and has their two keys as its own. Some are `barred`."""
+    """A pair is the product of two `factors`, and has their keys as its own. None is `barred`."""
     posterior = Posterior([*required, *optional], outcome).fit(3)
     droppable = {group.key for group in optional}
     screen, tried = _Screen(factors, outcome.weight), set(barred)

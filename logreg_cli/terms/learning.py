@@ -72,15 +72,15 @@ def learn_schema(table: Table, formula: Formula, settings: Settings) -> tuple[Sc
     numbers = tuple(own for name, own in observed.items() if name in plain or name in read)
     imputer = _imputer(table, numbers, moments, asked, census, settings)
     flagged = {name for term in asked if isinstance(term, Indicators) for name in term.columns}
-    unflagged = [number for number in numbers if number.name not in flagged]
-    columnwise = _columnwise(tuple(plain), unflagged, names, moments, settings)
+    columnwise = _columnwise(tuple(plain), numbers, flagged, names, moments, settings)
     learner = Learner(table.rows, Filler.of(numbers, imputer), counted)
     summaries: dict[Term, Any] = dict(zip(categories, spellings, strict=True))
     learned = learner.learn([*columnwise, *asked], summaries)
     terms = [own for term in (*columnwise, *asked) if (own := learned[term]) is not None]
     terms = [t for t in terms if isinstance(t, Numbers) or _is_not_constant(t)]
 
-    left_out = {name: CONSTANT for name in formula.plain if name not in plain}
+    used = {*plain, *(n for term in terms if isinstance(term, Indicators) for n in term.columns)}
+    left_out = {name: CONSTANT for name in formula.plain if name not in used}
     left_out |= {name: EMPTY for name in names if name not in observed}
     constants = {
         name: number_name(observed[name].low) for name, why in left_out.items() if why == CONSTANT
@@ -151,6 +151,7 @@ def varies(number: NumberColumn, settings: Settings) -> bool:
 def _columnwise(
     plain: tuple[str, ...],
     numbers: Iterable[NumberColumn],
+    flagged: set[str],
     names: tuple[str, ...],
     moments: Moments,
     settings: Settings,
@@ -162,7 +163,8 @@ def _columnwise(
         if set(gappy).isdisjoint(plain):  # filling changes nothing, which spares a visit
             term = term.measured(moments.take(_positions(plain, names)))
         terms.append(term)
-    return terms + ([Indicators(gappy)] if gappy and settings.missing_indicator else [])
+    unflagged = tuple(name for name in gappy if name not in flagged)
+    return terms + ([Indicators(unflagged)] if unflagged and settings.missing_indicator else [])
 
 
 def _positions(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
