@@ -78,6 +78,6 @@ def test_the_manual_gives_the_limits():
     page = (Path(__file__).parents[1] / "docs" / "input.md").read_text("utf-8")
     counts = [limits.COLUMNS, limits.LEVELS, limits.CLASSES, limits.WEIGHTS, limits.IMPUTED_COLUMNS]
     sizes = [limits.LINE_BYTES, limits.CONFIG_BYTES, limits.MODEL_BYTES]
-    shown = [f"{count:,}" for count in (*counts, limits.NESTING)]
+    shown = [f"{count:,}" for count in (*counts, limits.SEARCHED_TERMS, limits.NESTING)]
     shown += [f"{size >> 20} MB" for size in sizes] + [f"{limits.QUOTED_FIELD_BYTES >> 10} KB"]
     assert [limit for limit in shown if f"| {limit} |" not in page] == []

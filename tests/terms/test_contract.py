@@ -146,7 +146,7 @@ def test_a_resumed_model_is_near_one_fit(kind, terms, l2):
 
 
 def test_the_terms_that_a_model_lists_train_it_again():
-    frame = people().rename(columns={"visits": "visits `a` year"})
+    frame = people(gaps=0.05).rename(columns={"visits": "visits `a` year"})
     model = train(frame, terms=ALL.replace("visits", "`visits ``a`` year`"))
     assert train(frame, terms=model.terms).coefficients == same(model.coefficients)
 
