@@ -9,10 +9,11 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.block import Block
 from logreg_cli.model.model import FittedModel
 from logreg_cli.objective import Objective
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.numbers import Numbers
 from logreg_cli.terms.schema import Schema, Units
-from logreg_cli.terms.term import Categorical, Term, distinct
+from logreg_cli.terms.term import Term, distinct
 
 _SAMPLE_ROWS = 20_000
 

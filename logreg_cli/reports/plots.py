@@ -12,9 +12,10 @@ from logreg_cli.model.model import FittedModel, output_names
 from logreg_cli.reports.figures import colour, figure_file, label
 from logreg_cli.reports.page import amount, figure
 from logreg_cli.reports.wording import describe_fit
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import MISSING_LEVEL
 from logreg_cli.terms.schema import Schema
-from logreg_cli.terms.term import Categorical, Numeric
+from logreg_cli.terms.term import Numeric
 
 _LINES = 10
 _WEIGHT_PANELS = 5

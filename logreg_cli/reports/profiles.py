@@ -10,6 +10,7 @@ from logreg_cli.readers.cells import DATE, number_name
 from logreg_cli.readers.piece import Text
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.bins import MOST_BINS, Bins
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.curve import Curve
 from logreg_cli.terms.date import DateCategory
@@ -18,7 +19,7 @@ from logreg_cli.terms.numbers import Numbers
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.spline import Spline
 from logreg_cli.terms.syntax import written
-from logreg_cli.terms.term import Categorical, Term
+from logreg_cli.terms.term import Term
 
 MOST_LEVELS = 15
 _STEPS = 12  # between two knots

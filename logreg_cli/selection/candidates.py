@@ -11,6 +11,7 @@ from logreg_cli.options.settings import Settings
 from logreg_cli.selection.evidence import Columns, Group, Posterior, standardised
 from logreg_cli.selection.sample import Sample
 from logreg_cli.terms.bins import MOST_BINS, Bins
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.cross import Cross
 from logreg_cli.terms.curve import DEFAULT_SIZE, Curve
 from logreg_cli.terms.date import DateNumber
@@ -18,7 +19,7 @@ from logreg_cli.terms.formula import Formula
 from logreg_cli.terms.numbers import Missing, Numbers
 from logreg_cli.terms.product import Product
 from logreg_cli.terms.surface import Surface, own_slots
-from logreg_cli.terms.term import Categorical, Numeric, Term
+from logreg_cli.terms.term import Numeric, Term
 
 _ALL_STEPS = 1000  # that the search affords for all curves together
 _PAIR_SIZE = 4  # of each curve in a pair

@@ -8,10 +8,11 @@ import numpy as np
 from logreg_cli.readers.cells import number_name
 from logreg_cli.readers.piece import Text
 from logreg_cli.table.distribution import Distribution
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import Case, Expression, IsMissing, Named, Node, Operation
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import Call
-from logreg_cli.terms.term import Categorical, Numeric, is_one_number, only_argument
+from logreg_cli.terms.term import Numeric, is_one_number, only_argument
 
 _DEFAULT_BINS, MOST_BINS = 5, 1000
 

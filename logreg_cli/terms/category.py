@@ -18,10 +18,10 @@ from logreg_cli.table.levels import (
     natural_order,
     sort_values,
 )
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import Level, Node
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import written
-from logreg_cli.terms.term import Categorical
 
 
 class Spellings(NamedTuple):

@@ -13,11 +13,12 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.part import Part
 from logreg_cli.table.levels import least_rows
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import UNSEEN, Case, Expression, Lookup, Operation
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.product import Product, multiplied
 from logreg_cli.terms.tally import Tally, ceiling_of_rest
-from logreg_cli.terms.term import ONE, Categorical, Monomial, Numeric, Polynomial, SavedTerm, Slots
+from logreg_cli.terms.term import ONE, Monomial, Numeric, Polynomial, SavedTerm, Slots
 
 
 class Cross(SavedTerm, frozen=True, tag="cross"):

@@ -1,20 +1,23 @@
 """A broken line through a number's quantiles, which is flat beyond them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.interpolated import Axis, Grid
 from logreg_cli.table.distribution import Distribution
 from logreg_cli.terms.expression import Case, Expression, Named, Node, Operation, centred
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import Call
-from logreg_cli.terms.term import Numeric, Transform
+from logreg_cli.terms.term import Numeric, Slots, Transform
 
 DEFAULT_SIZE, _LARGEST_SIZE = 16, 100
+_LEAST_SCALE = 0.2  # the deviation of a step that 4% of the rows lie beyond
 _TAIL = 0.005  # the share of rows beyond each outer knot, so that no wild value sets it
 
 
@@ -38,6 +41,12 @@ class Curve(Transform, frozen=True, tag="curve"):
     @property
     def names(self) -> list[str]:
         return [f"curve({self.argument.names[0]})[{i}]" for i in range(1, len(self.knots))]
+
+    @cached_property
+    def slots(self) -> Slots:
+        """A step that few rows lie beyond is penalised as if more did, so that it stays modest."""
+        slots = super().slots
+        return replace(slots, scales=np.maximum(slots.deviations, _LEAST_SCALE))
 
     def summarise(self, inputs: Inputs) -> Distribution | None:
         if self.knots:

@@ -7,10 +7,11 @@ import numpy as np
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import DATE, MONTHS
 from logreg_cli.readers.piece import Text
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import Case, DatePart, IsMissing, Lookup, Named, Node, Operation
 from logreg_cli.terms.inputs import Inputs
 from logreg_cli.terms.syntax import Call, written
-from logreg_cli.terms.term import Categorical, Numeric, Term
+from logreg_cli.terms.term import Numeric, Term
 
 _LEVELS = {
     "month": MONTHS,

@@ -14,10 +14,11 @@ from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.table.loader import Needs, Table
 from logreg_cli.table.roles import Roles
 from logreg_cli.terms import FUNCTIONS, kind_named
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.numbers import Missing, Numbers
 from logreg_cli.terms.syntax import Call, Factors, Name, is_auto, parse, written
-from logreg_cli.terms.term import Categorical, Numeric, Term, Transform, is_one_number, unquoted
+from logreg_cli.terms.term import Numeric, Term, Transform, is_one_number, unquoted
 
 
 class Formula(Frozen, frozen=True):

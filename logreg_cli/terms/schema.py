@@ -21,10 +21,11 @@ from logreg_cli.table.labels import Labels
 from logreg_cli.table.loader import Columns
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.impute import Imputer
 from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
-from logreg_cli.terms.term import ONE, Categorical, Effect, Numeric, Slots, Term, distinct
+from logreg_cli.terms.term import ONE, Effect, Numeric, Slots, Term, distinct
 
 if TYPE_CHECKING:
     from logreg_cli.matrix.interpolated import Interpolated

@@ -9,9 +9,10 @@ import numpy as np
 
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.interpolated import Axis, Grid
+from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.expression import Lookup, Named, Node, centred
 from logreg_cli.terms.inputs import Inputs
-from logreg_cli.terms.term import Categorical, Numeric, Term
+from logreg_cli.terms.term import Numeric, Term
 
 _MOST_LEVELS = 6
 
