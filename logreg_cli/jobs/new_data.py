@@ -10,9 +10,11 @@ from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.oddities import Oddities, find_novelties
 from logreg_cli.options.settings import Settings
+from logreg_cli.readers.cells import fold
+from logreg_cli.readers.files import File
 from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.piece import Plan
-from logreg_cli.readers.sources import Source, open_sources
+from logreg_cli.readers.sources import Source, open_files, open_sources
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table import notices
@@ -25,6 +27,8 @@ from logreg_cli.table.shards import Shards
 from logreg_cli.table.tokens import Tokens
 from logreg_cli.table.weights import WeightSums, weight_kind
 from logreg_cli.terms.schema import Schema
+
+_HEAD_BYTES = 1 << 16
 
 
 class NewRows(Frozen, frozen=True):
@@ -84,6 +88,9 @@ def open_new(
     optional: Sequence[str] = (),
 ) -> NewData:
     """The `optional` columns can be read too, if every shard has them."""
+    tables = open_files(tables, settings)
+    if not settings.delimiter and (delimiter := _delimiter_of_texts(tables[0], schema)):
+        settings = replace(settings, delimiter=delimiter)
     levels = [level for category in schema.categories for level in category.levels]
     expected = Expected.like(schema.columns.names, schema.columns.header, levels)
     sparse = (min(1, indexed.indices[0]), indexed.width) if (indexed := schema.indexed) else None
@@ -106,6 +113,23 @@ def open_new(
     outputs = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
     shards = Shards(sources, positions, settings, workspace, 1 + outputs // sources[0].width)
     return NewData(schema, settings, shards, names[0], plan, tokens, labelled, notes)
+
+
+def _delimiter_of_texts(table: Any, schema: Schema) -> str | None:
+    """For a model of just a text, a comma or a space parts columns only beside a label or name."""
+    names, labels = schema.columns.names, schema.labels
+    if not (isinstance(table, File) and len(names) == 2 and schema.plan.bags) or schema.indexed:
+        return None
+    lines = table.read(0, _HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()
+    text, end = fold(schema.plan.features[0]), -names.index(labels.column)
+    for delimiter in ",;|":
+        rows = [[cell.strip('"') for cell in line.split(delimiter)] for line in lines if line]
+        rows = [row for row in rows if len(row) > 1]
+        if schema.columns.header and rows and text in map(fold, rows[0]):
+            return None
+        if 2 * sum(labels.code(row[end]) >= 0 for row in rows) > len(lines):
+            return delimiter
+    return "\t"
 
 
 def _with_labels(

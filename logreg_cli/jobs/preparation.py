@@ -88,6 +88,11 @@ class Task(Frozen, frozen=True):
         left_out, spare = schema.columns.left_out, self.formula.spare
         refuse_unusable_features(table, {n: why for n, why in left_out.items() if n not in spare})
         notes = [*table.notes, *_about_left_out(table, schema)]
+        if read := [name for name in schema.plan.features if name in table.roles.ignored]:
+            notes.append(
+                f"{quoted(read)} is in --ignore, but the model uses it, as --terms names it. "
+                "To do without it, take those terms out too."
+            )
         if learned.rows is not table.rows:
             dropped = table.rows.sum(len) - learned.census.rows
             notes.append(f"Dropped {count(dropped, 'row')} with a missing value (--impute drop).")

@@ -51,7 +51,7 @@ def _smooth(objective: Objective, start: Iterate, run: Run) -> Iterates:
     levels = preconditioner_levels(objective)
     # Correlation among number columns hurts most, so the second level is worth the most.
     level = max(i for i, own in enumerate(levels) if own.passes <= _FIRST_OUTLAYS[i])
-    point, precondition = start.point, start.preconditioner
+    point, precondition, waited = start.point, start.preconditioner, 0
     if precondition is None:
         point, precondition = _start_from_sample(objective, point, run)
     while True:
@@ -60,9 +60,9 @@ def _smooth(objective: Objective, start: Iterate, run: Run) -> Iterates:
         built_at, points = point.value, preconditioned_lbfgs(objective, point, precondition)
         for passes, point in enumerate(points, 1):
             yield Iterate(point, preconditioner=precondition)
-            cost = max(3, levels[level].passes)
-            if level + 1 < len(levels) and passes >= max(10, levels[level + 1].passes):
-                level += 1
+            cost, waited = max(3, levels[level].passes), waited + 1
+            if level + 1 < len(levels) and waited >= max(10, levels[level + 1].passes):
+                level, waited = level + 1, 0
                 break
             moved_on = built_at - point.value > 0.02 * abs(point.value)
             if passes >= (cost if moved_on else 2 * cost + 10 if not fresh else 10 * cost + 20):

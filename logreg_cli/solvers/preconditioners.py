@@ -26,7 +26,8 @@ def pass_cost(objective: Objective) -> float:
     """Rough nanoseconds. Only ratios matter, and no clock is read, so that fits are repeatable."""
     design, outputs = objective.design, objective.outputs
     per_row = design.dense * (0.8 + 0.08 * outputs) + outputs * (4 * design.entries + 10)
-    return design.rows * per_row + 60e3 * len(objective.blocks) + 80 * objective.size
+    prior = objective.prior.whole.size if objective.prior else 0
+    return design.rows * per_row + 60e3 * len(objective.blocks) + 80 * objective.size + prior
 
 
 def hessian_cost(objective: Objective, size: int) -> float:

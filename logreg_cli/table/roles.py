@@ -24,6 +24,7 @@ class Roles(Frozen, frozen=True):
     features: tuple[str, ...]
     listed: frozenset[str]  # in --features
     as_typed: frozenset[str]
+    ignored: frozenset[str]
 
     @property
     def title(self) -> str:
@@ -67,7 +68,7 @@ def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
         refuse_pairs(sources[0], {"target": [target], "id": ids, "group": [group]})
     return Roles(
         sources, names, target, weight, trials, group, tuple(dict.fromkeys(ids)), features,
-        frozenset(listed) - unused, frozenset(as_typed),
+        frozenset(listed) - unused, frozenset(as_typed), frozenset(ignored),
     )  # fmt: skip
 
 

@@ -131,7 +131,8 @@ class _Parser:
         if function not in FUNCTIONS:
             hint = suggestion(_OTHER_NAMES.get(function, function), list(FUNCTIONS))
             place.refuse(
-                f"{quote(token)} is not a function.{hint} The functions are {', '.join(FUNCTIONS)}."
+                f"{quote(token)} is not a function.{hint} The functions are "
+                f"{', '.join(FUNCTIONS)}. A column's name with brackets goes in `backticks`."
             )
         if depth == _DEEPEST:
             place.refuse(f"functions may be nested at most {_DEEPEST} deep.")

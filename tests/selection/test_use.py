@@ -103,3 +103,13 @@ def test_a_cluster_gives_the_same_model(tmp_path, monkeypatch):
 def test_a_libsvm_file_is_refused(logreg):
     Path("rows.svm").write_text("1 1:0.5 3:2\n0 2:1\n" * 10, "utf-8")
     assert "Leave out --terms" in logreg("train", "rows.svm", "--terms", "auto", code=2).stderr
+
+
+def test_many_classes_resume_on_a_small_batch():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3060, 1)) + 0.3 * random.normal(size=(3060, 8))
+    scores = 3 * np.sin(2 * x[:, :5]) + 3 * x[:, 3:] * x[:, :5]
+    y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    model = train(x[:3000], y[:3000], terms="auto")
+    quick, exact = (train(x[3000:], y[3000:], resume=model, solver=s) for s in ("auto", "newton"))
+    assert quick.predict_proba(x) == pytest.approx(exact.predict_proba(x), abs=1e-5)

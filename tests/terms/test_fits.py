@@ -71,7 +71,7 @@ def test_tied_values_leave_a_spline_fewer_weights():
 def test_date_parts_are_the_calendars():
     frame = people(1500)[["day", "y"]]
     when = pd.to_datetime(frame.day).dt
-    ready = frame.assign(m=when.month, w=when.weekday, h=when.hour, year=when.year)
+    ready = frame.assign(m=when.month, w=when.day_of_week, h=when.hour, year=when.year)
     ready["days"] = (when.normalize() - pd.Timestamp(0)).dt.days
     theirs = smf.glm("y ~ C(m) + C(w) + C(h) + year + days", ready, family=BINOMIAL).fit(tol=1e-13)
     terms = "month(day), weekday(day), hour(day), year(day), days(day)"

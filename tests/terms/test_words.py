@@ -467,3 +467,28 @@ def test_a_text_taken_for_the_label_points_to_the_first_column(header):
 def test_the_sms_collection(reference):
     model = train(reference / "sms.train.tsv", target=1)
     assert model.evaluate(reference / "sms.test.tsv")["log_loss"] <= 0.0566
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["awful bad, the film", "great fun, the film"], ["awful film", "great film"], ["bad; so, so"]],
+)
+def test_a_file_of_one_text_a_line_is_not_cut_at_its_commas_or_spaces(tmp_path, texts):
+    lines = [
+        f"{y}\t{word} it was, the film number {i}"
+        for i in range(30)
+        for y, word in [("neg", "awful bad"), ("pos", "great fun")]
+    ]
+    (tmp_path / "t.tsv").write_text("\n".join(lines))
+    model = train(tmp_path / "t.tsv", target="1", l2=0.1)
+    expected = model.predict_proba({"x2": texts})
+    forms = {"bare.txt": texts, "labelled.csv": [f'pos,"{text}"' for text in texts]}
+    for name, rows in forms.items():
+        (tmp_path / name).write_text("\n".join(rows))
+        assert model.predict_proba(tmp_path / name) == pytest.approx(expected)
+
+
+def test_a_column_that_is_ignored_but_named_in_a_term_is_reported():
+    table = {"t": ["a b", "a c", "b c", "c a"], "x": [1, 2, 4, 3], "y": [0, 1, 0, 1]}
+    model = train(table, terms="words(t)", ignore="t", l2=1)
+    assert any("'t' is in --ignore" in note for note in model.training.warnings)
