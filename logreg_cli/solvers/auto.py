@@ -32,12 +32,18 @@ def auto(objective: Objective, start: Iterate, run: Run) -> Iterates:
 def _lasso(objective: Objective, last: Iterate, run: Run) -> Iterates:
     """Proximal Newton, until so many weights are in play that their Hessian is too dear."""
     iterates = proximal_newton(objective, last, run, reuse=True)
-    while _affordable(objective, 2 * int(np.count_nonzero(last.point.w))):
+    while _affordable(objective, _in_play(objective, last.point)):
         if (following := next(iterates, None)) is None:
             return
         yield (last := following)
     for step in lbfgs(objective, last, run):
         yield step._replace(method="orthant-wise lbfgs")
+
+
+def _in_play(objective: Objective, point: Point) -> int:
+    """Sparse columns hardly stand in for each other, so most that would leave 0 now will."""
+    moving = np.count_nonzero(objective.steepest(point)) if objective.design.sparse else 0
+    return int(max(2 * np.count_nonzero(point.w), moving))
 
 
 def _affordable(objective: Objective, size: int) -> bool:

@@ -65,7 +65,7 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     otherwise make one-hot columns so ill-conditioned. It also centres the sparse columns.
     """
     design, dense = objective.design, objective.design.dense
-    grams, levels, sums = objective.curvature_sums(
+    grams, levels, sums, total = objective.curvature_sums(
         w, partial(_class_sums, correlated, design.sparse)
     )
     ridge = objective.penalty_curvature + 1e-9 * design.mass
@@ -79,7 +79,7 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     has_intercept = design.intercept and bool(design.one_hot or design.sparse)
     intercept = (grams[:, 0, :1] if correlated else grams[:, :1]) + ridge[0] if has_intercept else 1
     last = slice(len(ridge) - design.sparse, None)
-    centres = sums / intercept * has_intercept * objective.free[:, last]
+    centres = sums / np.maximum(total, 1e-300) * objective.free[:, last]
     if design.sparse:
         own = diagonal[:, -design.sparse :]
         own[:] = _evened(np.maximum(own - centres * sums, 1e-9 * own))
@@ -101,8 +101,15 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
             step[:, :dense] = gradient[:, :dense] / (grams + ridge[:dense])
         step[:, dense:] = gradient[:, dense:] / diagonal
         if design.sparse:
-            step[:, last] -= centres * gradient[:, :1] / diagonal[:, -design.sparse :]
-            step[:, :1] -= (centres * step[:, last]).sum(axis=1, keepdims=True)
+            pulls = centres / diagonal[:, -design.sparse :]
+            if has_intercept:
+                step[:, last] -= pulls * gradient[:, :1]
+                step[:, :1] -= (centres * step[:, last]).sum(axis=1, keepdims=True)
+            else:  # the centres add one stiff direction, which Sherman and Morrison's rule inverts
+                along = total * (centres * step[:, last]).sum(axis=1, keepdims=True)
+                step[:, last] -= (
+                    pulls * along / (1 + total * (centres * pulls).sum(1, keepdims=True))
+                )
         for slots in design.one_hot if has_intercept else ():
             span = slice(slots.start - dense, slots.stop - dense)
             own, shares = step[:, dense:][:, span], levels[:, span] / diagonal[:, span]
@@ -126,12 +133,13 @@ def _evened(diagonal: Floats) -> Floats:
 
 def _class_sums(
     correlated: bool, sparse: int, block: Block, curvature: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Of the dense slots' products, the other slots' squares, and the last `sparse` slots."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Of the dense slots' products, the others' squares, the last `sparse` slots, and 1."""
     sums = block.sums(curvature)[:, -sparse:] if sparse else curvature[:, :0].copy()
+    total = curvature.sum(axis=1, keepdims=True)
     if not correlated:
-        return block.dense.squares(curvature), block.other_squares(curvature), sums
+        return block.dense.squares(curvature), block.other_squares(curvature), sums, total
     grams = np.array([block.dense.gram(own, np.float32) for own in curvature], np.float64)
     if block.dense.size:
         grams[:, 0, 0] = curvature @ np.square(block.dense.x[0])  # must agree with the levels' sums
-    return grams, block.other_squares(curvature), sums
+    return grams, block.other_squares(curvature), sums, total
