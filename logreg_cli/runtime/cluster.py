@@ -109,7 +109,8 @@ class Cluster:
         group = f"logreg-{uuid4().hex}"
         keys = [(group, position) for position in range(len(parts))]
         with self._faults():
-            return self._client.map(task, parts, key=keys, steps=_sealed(steps))
+            # Dask would make a large keyword a task of its own, and then never finish the round.
+            return self._client.map(partial(task, steps=_sealed(steps)), parts, key=keys)
 
     def results(self, futures: list[Any]) -> Iterator[Any]:
         """The parts' contents in order. Fetching several at once saves round trips."""

@@ -191,3 +191,11 @@ def test_multitest_with_a_test_file(cluster, table):
     test = table[ROWS // 2 :].to_pandas()
     wrong = (glm(table[: ROWS // 2]).fit().predict(test) > 0.5) != test["y"]
     assert result["results"][0]["error_rates"] == pytest.approx([wrong.mean()] * 2)
+
+
+def test_a_model_too_large_for_a_small_message(cluster):
+    with open("wide.svm", "w") as file:
+        for row in range(300):
+            print(row % 2, *(f"{1 + 50 * row + step}:1" for step in range(100)), file=file)
+    here, there = (train("wide.svm", cluster=address) for address in (None, cluster))
+    assert there.coefficients == pytest.approx(here.coefficients, abs=1e-9)
