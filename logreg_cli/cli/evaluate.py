@@ -59,7 +59,7 @@ def evaluate(
         result = run_evaluation(model, job, strict, earlier, gates)
     result["gates"] = [gate.check(result, result.get("baseline")) for gate in gates]
     if plot:
-        from logreg_cli.reports.plots import plot_evaluation
+        from logreg_cli.reports.plot_evaluation import plot_evaluation
 
         plot_evaluation(result, plot)
     report(result, lambda: evaluation_page(model, result), style)

@@ -40,7 +40,7 @@ def inspect(model_path: str, top: int | None, plot: str | None, style: str) -> N
 
         plot_terms(model, result["importance"], plot)
     elif plot:
-        from logreg_cli.reports.plots import plot_forest
+        from logreg_cli.reports.plot_forest import plot_forest
 
         plot_forest(model, result, plot)
     report(result, lambda: inspection_page(model, result, top), style)

@@ -29,7 +29,7 @@ def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **fla
 
     from logreg_cli.jobs.multitest import run_multitest
     from logreg_cli.metrics.gates import parse_gates
-    from logreg_cli.reports.evaluation import multitest_page
+    from logreg_cli.reports.multitest import multitest_page
 
     gates = parse_gates(require)
     with progress_bar():

@@ -63,7 +63,7 @@ def train(
             job, options.load_model(resume) if resume else None, record=bool(plot)
         )
     if plot:
-        from logreg_cli.reports.plots import plot_history
+        from logreg_cli.reports.plot_history import plot_history
 
         plot_history(model, training, plot)
     write_model(model, output)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs import findings
+from logreg_cli.jobs.drift import profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
 from logreg_cli.jobs.loading import load_task
@@ -95,7 +96,7 @@ def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
 
         settings = tuned(task, learned, settings)
     notes += findings.separation_unchecked_by(settings, learned)
-    problem = pose(learned, settings, consume=held_out is None)
+    problem = pose(profiled(learned), settings, consume=held_out is None)
     return _Posed(task.table.name, problem, settings, notes, held_out)
 
 

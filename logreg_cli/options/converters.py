@@ -90,6 +90,15 @@ def memory(text: str) -> int:
     return size
 
 
+def cluster(text: str) -> str:
+    if text != "local" and ":" not in text:
+        raise ValueError(
+            "local, or a Dask scheduler such as tcp://host:8786. "
+            "To cluster standard errors by a column, use --group"
+        )
+    return text
+
+
 def class_weight(text: str) -> str | dict[str, float]:
     if text.lower() == "balanced":
         return "balanced"

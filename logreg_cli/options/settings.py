@@ -149,6 +149,12 @@ class Settings:
     firth: bool = _switch(
         OBJECTIVE, "Firth's correction, for separated two-class data.", False, on_resume=FRESH
     )
+    se: str | None = _choice(
+        OBJECTIVE,
+        "model|robust",
+        "Standard errors. Default: robust with sampling weights, clustered with --group.",
+        on_resume=FRESH,
+    )
     class_weight: str | dict[str, float] | None = _setting(
         OBJECTIVE, converters.class_weight, "balanced|a=1,b=4", "How much each class counts."
     )
@@ -193,7 +199,18 @@ class Settings:
         VALIDATION, converters.integer(1, 10_000), "N", "Default: 10.", 10, saved=False
     )
     group: str | None = _setting(
-        VALIDATION, str, "COL", "Keep rows that share this value in one fold.", on_resume=FRESH
+        VALIDATION,
+        str,
+        "COL",
+        "Rows that share this value go together: in folds and in errors.",
+        on_resume=FRESH,
+    )
+    order_by: str | None = _setting(
+        VALIDATION,
+        str,
+        "COL",
+        "Train on the past, and score what follows in this column.",
+        on_resume=FRESH,
     )
 
     threads: int | None = _setting(
@@ -203,7 +220,7 @@ class Settings:
         RESOURCES, converters.memory, "SIZE", "Bound on the process. Default: what is available."
     )
     cluster: str | None = _setting(
-        RESOURCES, str, "ADDRESS", "A Dask scheduler (tcp://host:port), or local."
+        RESOURCES, converters.cluster, "ADDRESS", "A Dask scheduler (tcp://host:port), or local."
     )
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from logreg_cli.reports.page import printable, shortened
 from logreg_cli.runtime.output import atomic_write
@@ -48,3 +49,16 @@ def colour(index: int, total: int) -> Any:
     if total <= 10:
         return matplotlib.colormaps["tab10"](index)
     return matplotlib.colormaps["turbo"](index / (total - 1))
+
+
+def log_axis(axes: Any, which: str) -> None:
+    """With plain numbers for ticks, as maths is switched off."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    low, high = axis.get_view_interval()
+    if high < 4 * low:
+        axis.set_major_locator(MaxNLocator(6))
+    elif high < 300 * low:
+        axis.get_major_locator().set_params(subs=(1, 2, 5))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())

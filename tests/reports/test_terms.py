@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import logreg_cli
 from logreg_cli.reports.plot_boundary import plot_boundary
-from logreg_cli.reports.plots import plot_forest
+from logreg_cli.reports.plot_forest import plot_forest
 
 
 @pytest.fixture
