@@ -15,8 +15,9 @@ from logreg_cli.runtime.output import check_outputs
 @options.data_argument
 @options.require_option
 @click.option(
-    "--baseline", type=options.FILE, metavar="MODEL", help="Score this model on the same rows too."
-)
+    "--baseline", type=options.FILE, metavar="MODEL",
+    help="Score this model on the same rows too, and test the difference in AUC.",
+)  # fmt: skip
 @click.option(
     "--max-drop", multiple=True, metavar="auc=0.01",
     help="Exit with 1 if a metric is worse than the baseline's by more than this.",
@@ -42,6 +43,7 @@ def evaluate(
     Examples:
       logreg evaluate horseColic.model.json horseColic --plot quality.png
       logreg evaluate new.json test.tsv --require 'auc>=0.8'
+      logreg evaluate new.json test.tsv --by region --gains
       logreg evaluate new.json test.tsv --baseline old.json --max-drop auc=0.01
     """
     if max_drop and not baseline:
@@ -50,14 +52,19 @@ def evaluate(
     check_outputs([plot], [*job.inputs, model_path, baseline])
 
     from logreg_cli.jobs.evaluate import run_evaluation
-    from logreg_cli.metrics.gates import parse_gates
+    from logreg_cli.metrics.gates import COMPARED, OF_EVALUATE, check_segments, parse_gates
     from logreg_cli.reports.evaluation import evaluation_page
 
-    gates, model = parse_gates(require, max_drop), options.load_model(model_path)
+    gates = parse_gates(require, max_drop, OF_EVALUATE)
+    if not baseline and (compared := [gate.metric for gate in gates if gate.metric in COMPARED]):
+        raise UsageError(f"{compared[0]} needs a model to compare with. Name it with --baseline.")
+    model = options.load_model(model_path)
     earlier = options.load_model(baseline) if baseline else None
     with progress_bar():
         result = run_evaluation(model, job, strict, earlier, gates)
-    result["gates"] = [gate.check(result, result.get("baseline")) for gate in gates]
+    verdicts, notes = check_segments(gates, result.get("segments", {}))
+    result["gates"] = [gate.check(result, result.get("baseline")) for gate in gates] + verdicts
+    result["warnings"] += notes
     if plot:
         from logreg_cli.reports.plot_evaluation import plot_evaluation
 

@@ -1,14 +1,20 @@
 """The `evaluate` job: a model, and perhaps a baseline, on labelled rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from logreg_cli.errors import DataError, quote
+from logreg_cli.errors import DataError, UsageError, quote
 from logreg_cli.frozen import replace
-from logreg_cli.jobs.new_data import NewData, NewRows, open_new
+from logreg_cli.jobs.labelled import open_labelled
+from logreg_cli.jobs.new_data import NewData, NewRows
 from logreg_cli.jobs.oddities import Oddities
+from logreg_cli.jobs.segments import score_segments
+from logreg_cli.matrix import Floats
+from logreg_cli.metrics import delong
 from logreg_cli.metrics.evaluation import Evaluation
+from logreg_cli.metrics.gains import gains_table
 from logreg_cli.metrics.gates import Gate, require_clear_event
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.metrics.outcomes import Outcomes
@@ -19,14 +25,29 @@ from logreg_cli.options.settings import Settings
 from logreg_cli.readers.sources import open_files
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.memory import Memory
-from logreg_cli.runtime.workspace import open_workspace
+from logreg_cli.runtime.workspace import Workspace, open_workspace
 from logreg_cli.table.rows import Rows
+from logreg_cli.table.weights import SAMPLING
 
 
 class Scored(NamedTuple):
     outcomes: Outcomes
     weight_kind: str | None
     notes: list[str]
+
+
+class _Measured(NamedTuple):
+    """A model's evaluation, and what it takes to go over its rows again."""
+
+    result: Evaluation
+    scorer: Scorer
+    rows: Dataset[Rows]
+
+    def placements(self) -> Iterator[Floats]:
+        schema, sides = self.scorer.schema, delong.sides_of(self.result.outcomes)
+        mirrored = self.result.labels.positive != schema.labels.positive
+        blocks = self.rows.view(schema.encode)
+        return blocks.map(partial(delong.placements, self.scorer.weights, sides, mirrored))
 
 
 def run_evaluation(
@@ -36,47 +57,61 @@ def run_evaluation(
     baseline: FittedModel | None = None,
     gates: Sequence[Gate] = (),
 ) -> Evaluation:
-    if baseline:
-        job = replace(job, data=open_files(job.data, job.settings))
-    result = _evaluate(model, job, strict, job.settings.positive)
-    if job.settings.positive is None and "positive" not in model.settings:
-        require_clear_event(gates, result.labels, result.positive_share)
-    if baseline:
-        earlier = _evaluate_baseline(model, baseline, job)
-        if earlier["rows"] != result["rows"]:
-            raise DataError(
-                "The baseline reads other labels than the model. Compare models of one label."
-            )
-        result["baseline"] = {name: earlier[name] for name in METRICS}
-        result["warnings"] += [
-            f"Baseline: {w}" for w in earlier["warnings"] if w not in result["warnings"]
-        ]
+    settings = job.settings
+    if settings.gains and model.schema.labels.positive is None:
+        raise UsageError("--gains needs two classes, as it ranks rows by the positive one.")
+    with open_workspace(settings) as workspace:
+        tables = open_files(job.data, settings)
+        new = _measure(model, tables, settings, workspace, strict, keep=bool(baseline))
+        result = new.result
+        if settings.positive is None and "positive" not in model.settings:
+            require_clear_event(gates, result.labels, result.positive_share)
+        if baseline:
+            baseline = _comparable(baseline, model, settings)
+            if settings.target is not None:
+                settings = replace(settings, target=result.labels.column)
+            _compare(new, _measure(baseline, tables, settings, workspace, strict=False, keep=True))
+    if settings.gains:
+        result["gains"] = gains_table(result.outcomes.rankings[0], result.unit)
     return result
 
 
-def _evaluate(model: FittedModel, job: Job, strict: bool, positive: str | None) -> Evaluation:
-    settings, trained = job.settings, model.schema.labels
-    labels = trained.with_positive(positive)
+def _measure(
+    model: FittedModel,
+    tables: Sequence[Any],
+    settings: Settings,
+    workspace: Workspace,
+    strict: bool,
+    keep: bool,
+) -> _Measured:
+    """With `keep`, the rows are not parsed anew at each visit."""
+    positive = model.schema.labels.with_positive(settings.positive).positive
     # A threshold that is given is for the class that is positive here.
-    mirrored, threshold = labels.positive != trained.positive, settings.threshold
+    mirrored, threshold = positive != model.schema.labels.positive, settings.threshold
     scorer = model.scorer(1 - threshold if mirrored and isinstance(threshold, float) else threshold)
-    with open_workspace(settings) as workspace:
-        data = open_new(job.data, model.schema, settings, workspace, labelled=True)
-        scored = score_new(scorer, data, *data.read(strict), model.fit.rows, strict)
-    outcomes = scored.outcomes.mirrored() if mirrored else scored.outcomes
-    return Evaluation(
-        outcomes,
-        labels,
-        model.schema.columns.trials,
-        scored.weight_kind,
-        scored.notes + model.caveats,
-    )
+    data, by = open_labelled(tables, model, settings, workspace)
+    blocks, notes = data.read(strict)
+    blocks = blocks.keep() if keep or by else blocks
+    scored = score_new(scorer, data, blocks, notes, model.fit.rows, strict)
+    labels, trials = replace(data.schema.labels, positive=positive), model.schema.columns.trials
+
+    def evaluation(outcomes: Outcomes, notes: Sequence[str] = ()) -> Evaluation:
+        outcomes = outcomes.mirrored() if mirrored else outcomes
+        return Evaluation(outcomes, labels, trials, scored.weight_kind, notes)
+
+    result = evaluation(scored.outcomes, scored.notes + model.caveats)
+    rows = blocks.view(attrgetter("rows"))
+    if by:
+        segments = score_segments(scorer, rows, by, scored.outcomes.exact_limit)
+        result["by"] = by
+        result["segments"] = {name: evaluation(own) for name, own in segments.items()}
+    return _Measured(result, scorer, rows)
 
 
-def _evaluate_baseline(model: FittedModel, baseline: FittedModel, job: Job) -> Evaluation:
+def _comparable(baseline: FittedModel, model: FittedModel, settings: Settings) -> FittedModel:
     new, old = model.schema.labels, baseline.schema.labels
     if (new.positive is None) != (old.positive is None) or (
-        new.positive and job.settings.positive is None and old.code(new.positive) != 1
+        new.positive and settings.positive is None and old.code(new.positive) != 1
     ):
         raise DataError(
             f"The baseline predicts {quote(old.positive or old.classes)} and the model "
@@ -87,8 +122,39 @@ def _evaluate_baseline(model: FittedModel, baseline: FittedModel, job: Job) -> E
     columns = replace(
         baseline.schema.columns, weight=own.weight, weight_kind=own.weight_kind, trials=own.trials
     )
-    baseline = replace(baseline, schema=replace(baseline.schema, columns=columns))
-    return _evaluate(baseline, job, False, job.settings.positive)
+    return replace(baseline, schema=replace(baseline.schema, columns=columns))
+
+
+def _compare(new: _Measured, old: _Measured) -> None:
+    """Add the baseline's metrics, and the test of the two AUCs, to the model's result."""
+    result, earlier = new.result, old.result
+    if earlier["rows"] != result["rows"]:
+        raise DataError(delong.OTHER_LABELS)
+    _add_baseline(result, earlier)
+    for name, segment in result.get("segments", {}).items():
+        if name not in earlier["segments"] or earlier["segments"][name]["rows"] != segment["rows"]:
+            raise DataError(
+                f"--by: the two models do not find the same rows in the segment {quote(name)}. "
+                "Pass the --na tokens of both, or choose another column."
+            )
+        _add_baseline(segment, earlier["segments"][name])
+    result["warnings"] += [
+        f"Baseline: {w}" for w in earlier["warnings"] if w not in result["warnings"]
+    ]
+    classes, result["auc_p_value"] = result.labels.modelled, None
+    if list(map(earlier.labels.code, classes)) != list(range(len(earlier.labels.classes))):
+        result["warnings"].append("The baseline has other classes, so the AUCs are not tested.")
+    elif (difference := result["auc_difference"]) is not None:
+        sampled = result["weight_kind"] == SAMPLING
+        result["auc_p_value"] = delong.paired_p_value(
+            difference, new.placements(), old.placements(), len(classes), sampled
+        )
+
+
+def _add_baseline(result: Evaluation, earlier: Evaluation) -> None:
+    result["baseline"] = {name: earlier[name] for name in METRICS}
+    new, old = result["auc"], earlier["auc"]
+    result["auc_difference"] = None if None in (new, old) else new - old
 
 
 def score_new(

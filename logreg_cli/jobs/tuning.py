@@ -13,6 +13,7 @@ from logreg_cli.jobs.preparation import Learned, Task
 from logreg_cli.jobs.problem import pose, reweighted, start_weights
 from logreg_cli.matrix import Floats, links
 from logreg_cli.matrix.block import Block, sum_chunks
+from logreg_cli.metrics.cuts import best_cut
 from logreg_cli.objective import DataTerms, Objective, Point
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset, merge
@@ -31,24 +32,26 @@ _PATH_ITERATIONS = 200
 
 
 def tuned(task: Task, learned: Learned, settings: Settings) -> Settings:
-    """The settings with numbers in place of `auto`, `f1` and `balanced`."""
+    """The settings with numbers in place of `auto` and of a threshold's goal."""
     labels = task.table.labels
     if settings.threshold is not None and labels.positive is None:
         raise UsageError("--threshold needs two classes. With more, the likeliest one wins.")
-    if settings.threshold == "f1" and settings.positive is None:
-        labels.require_chosen_positive(learned.census.positive_share, "--threshold f1")
+    goal = settings.threshold
+    if isinstance(goal, str) and goal != "balanced" and settings.positive is None:
+        labels.require_chosen_positive(learned.census.positive_share, f"--threshold {goal}")
     if settings.l1 == "auto":
         settings = replace(settings, l2=settings.ridge, l1=_best_penalty(task, learned, settings))
     elif settings.l2 == "auto":
         settings = replace(settings, l2=_best_penalty(task, learned, settings))
-    if isinstance(settings.threshold, str):
-        settings = replace(settings, threshold=_best_threshold(task, settings))
+    if isinstance(goal, str):
+        settings = replace(settings, threshold=_best_threshold(task, settings, goal))
     return settings
 
 
-def _folds(task: Task, settings: Settings) -> Iterator[tuple[Learned, Dataset[Rows]]]:
+def _folds(task: Task, settings: Settings, label: str) -> Iterator[tuple[Learned, Dataset[Rows]]]:
     """Each fold learns its own fills, levels and knots."""
-    for training, held_out in folds(task.table, FOLDS, settings.seed):
+    splits = list(folds(task.table, FOLDS, settings.seed))
+    for training, held_out in track(splits, label, len(splits)):
         yield replace(task, table=training).learn(settings), held_out
 
 
@@ -56,11 +59,12 @@ def _best_penalty(task: Task, learned: Learned, settings: Settings) -> float:
     """Stride down the path until the mean loss is past its best, then fill in around that."""
     settings = replace(settings, solver="auto", init=None)
     grid, total, handicaps = _grid(learned, settings)
-    paths = [_Path(*fold, settings, total) for fold in _folds(task, settings)]
+    paths = [_Path(*fold, settings, total) for fold in _folds(task, settings, "Preparing folds")]
     losses: dict[int, float] = {}
 
     def visit(positions: list[int]) -> int:
-        found = [path.losses(grid[positions].tolist()) for path in track(paths, "Tuning", FOLDS)]
+        penalties = grid[positions].tolist()
+        found = [path.losses(penalties) for path in track(paths, "Tuning", len(paths))]
         sums = np.sum(found, axis=0) + handicaps[positions]
         losses.update(zip(positions, sums.tolist(), strict=True))
         return min(sorted(losses), key=losses.__getitem__)
@@ -137,11 +141,12 @@ def _losses(schema: Schema, class_factors: Floats, path: list[Floats], rows: Row
     return sum_chunks(len(path[0]), of_chunk, reweighted(class_factors, schema.encode(rows)))
 
 
-def _best_threshold(task: Task, settings: Settings) -> float:
+def _best_threshold(task: Task, settings: Settings, goal: str) -> float:
+    """Held-out rows carry no class weights, so a goal is met among the rows as they are."""
     halfway = replace(settings, threshold=None)
     outcomes = [
         score_held_out(fit(pose(learned, halfway), halfway).scorer(halfway), held_out, halfway)
-        for learned, held_out in track(_folds(task, settings), "Choosing a threshold", FOLDS)
+        for learned, held_out in _folds(task, settings, "Choosing a threshold")
     ]
-    cut = reduce(merge, outcomes).rankings[0].best_cut(str(settings.threshold))
+    cut = best_cut(reduce(merge, outcomes).rankings[0], goal)
     return float(links.probabilities(np.array([[cut]]))[1, 0])

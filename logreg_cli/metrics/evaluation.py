@@ -6,8 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli.metrics.measures import METRICS, RANKED, f1, mean, precision, recall
-from logreg_cli.metrics.outcomes import CALIBRATION_BINS, Outcomes
+from logreg_cli.metrics.calibration import calibration_bins
+from logreg_cli.metrics.measures import (
+    FROM_SCORES,
+    METRICS,
+    f1,
+    mean,
+    npv,
+    precision,
+    recall,
+    specificity,
+)
+from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.table.labels import Labels
 from logreg_cli.table.weights import SAMPLING
 
@@ -30,7 +40,7 @@ class Evaluation(dict[str, Any]):
     ) -> None:
         self.outcomes, self.labels = outcomes, labels
         sampled = weight_kind == SAMPLING
-        unit = outcomes.total / outcomes.rows if sampled else 1  # to a mean weight of 1
+        self.unit = unit = outcomes.total / outcomes.rows if sampled else 1  # the weight of a row
         confusion = outcomes.confusion[np.ix_(labels.codes, labels.codes)] / unit
         metrics: dict[str, Any] = {
             name: metric.compute(outcomes) for name, metric in METRICS.items()
@@ -40,12 +50,13 @@ class Evaluation(dict[str, Any]):
             weight_kind=weight_kind,
             classes=list(labels.classes),
             positive_class=labels.positive,
+            threshold=None if labels.positive is None else outcomes.threshold,
             **metrics,
             error_rate_ci=_error_interval(outcomes, metrics["error_rate"], sampled),
             auc_ci=_auc_interval(outcomes, sampled),
             confusion=(confusion if (confusion % 1).any() else confusion.astype(int)).tolist(),
-            calibration=_calibration(outcomes, unit),
-            approximate=list(RANKED) if outcomes.approximate else [],
+            calibration=calibration_bins(outcomes, unit),
+            approximate=list(FROM_SCORES) if outcomes.approximate else [],
             warnings=list(warnings),
         )
         if labels.positive is None:
@@ -54,8 +65,9 @@ class Evaluation(dict[str, Any]):
             }
         if outcomes.approximate:
             self["warnings"].append(
-                "AUC and average precision are approximate: with this many rows, "
-                "scores are rounded to a fine grid to bound the memory."
+                "AUC and average precision are approximate, as are KS and the calibration slope "
+                "and intercept: with this many rows, scores are rounded to a fine grid to bound "
+                "the memory."
             )
 
     @property
@@ -64,29 +76,20 @@ class Evaluation(dict[str, Any]):
 
 
 def _of_class(outcomes: Outcomes, code: int, unit: float) -> dict[str, float | None]:
-    ranking = outcomes.rankings[code]
+    ranking, recalibration = outcomes.rankings[code], outcomes.recalibrations[code]
     return {
         "rows": float(outcomes.confusion[code].sum() / unit),
         "precision": precision(outcomes, code),
         "recall": recall(outcomes, code),
         "f1": f1(outcomes, code),
+        "specificity": specificity(outcomes, code),
+        "npv": npv(outcomes, code),
         "auc": ranking.auc,
         "average_precision": ranking.average_precision,
+        "ks": ranking.ks,
+        "calibration_slope": recalibration.slope,
+        "calibration_intercept": recalibration.intercept,
     }
-
-
-def _calibration(outcomes: Outcomes, unit: float) -> list[dict[str, float]]:
-    return [
-        {
-            "low": position / CALIBRATION_BINS,
-            "high": (position + 1) / CALIBRATION_BINS,
-            "rows": weight / unit,
-            "predicted": stated / weight,
-            "observed": happened / weight,
-        }
-        for position, (weight, stated, happened) in enumerate(outcomes.calibration.T.tolist())
-        if weight
-    ]
 
 
 def _effective_rows(total: float, squares: float, sampled: bool) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
-from logreg_cli.errors import UsageError, quote, suggestion
+from logreg_cli.errors import UsageError, quote, quoted, suggestion
 from logreg_cli.metrics.measures import METRICS, OF_POSITIVE
 from logreg_cli.readers.cells import read_number
 from logreg_cli.table.labels import Labels
@@ -14,9 +14,14 @@ from logreg_cli.table.labels import Labels
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _ROUNDING = 12  # digits: 0.8 - 0.79 must not count as more than 0.01
 
+# Figures that `evaluate` gives beside the metrics, each with the most that it can be.
+COMPARED = {"auc_difference": 1.0, "auc_p_value": 1.0}  # these need a baseline
+OF_EVALUATE = {**COMPARED}
+
 
 class Verdict(TypedDict):
     solver: NotRequired[str]
+    segment: NotRequired[str]
     gate: str
     value: float | None
     passed: bool
@@ -36,8 +41,8 @@ class Gate:
     ) -> Verdict:
         value = metrics[self.metric]
         if self.on_drop and baseline is not None:
-            old, sign = baseline[self.metric], 1 if METRICS[self.metric].higher_is_better else -1
-            value = None if None in (value, old) else sign * (old - value) + 0.0
+            old, ideal = baseline[self.metric], METRICS[self.metric].ideal
+            value = None if None in (value, old) else abs(value - ideal) - abs(old - ideal)
         compare = _COMPARISONS[self.comparison]
         subject = f"drop in {self.metric}" if self.on_drop else self.metric
         return {
@@ -47,6 +52,28 @@ class Gate:
         }
 
 
+def check_segments(
+    gates: Iterable[Gate], segments: Mapping[str, Mapping[str, Any]]
+) -> tuple[list[Verdict], list[str]]:
+    """Also notices. In a segment of one class, what is undefined is no fault of the model."""
+    verdicts, notes = list[Verdict](), []
+    for gate in gates:
+        skipped = []
+        for name, own in segments.items():
+            if gate.metric in own:
+                verdict = gate.check(own, own.get("baseline"))
+                if verdict["value"] is None and own["auc"] is None:
+                    skipped.append(name)
+                else:
+                    verdicts.append(verdict | {"segment": name})
+        if skipped:
+            notes.append(
+                f"The gate on {gate.metric} skips {quoted(skipped)}: in a segment of one class, "
+                "that is undefined."
+            )
+    return verdicts, notes
+
+
 def require_clear_event(gates: Iterable[Gate], labels: Labels, positive_share: float) -> None:
     """For where no one has said which class is positive."""
     for gate in gates:
@@ -54,14 +81,19 @@ def require_clear_event(gates: Iterable[Gate], labels: Labels, positive_share: f
             labels.require_chosen_positive(positive_share, f"The gate on {gate.metric}")
 
 
-def parse_gates(require: Iterable[str], max_drop: Iterable[str] = ()) -> list[Gate]:
+def parse_gates(
+    require: Iterable[str], max_drop: Iterable[str] = (), others: Mapping[str, float] = {}
+) -> list[Gate]:
+    """`others` are figures that may be required too, each with the most that it can be."""
+    metrics = {name: metric.highest for name, metric in METRICS.items()}
+    figures = {**metrics, **others}
     return [
-        *(_parse(part, on_drop=False) for text in require for part in text.split(",")),
-        *(_parse(part, on_drop=True) for text in max_drop for part in text.split(",")),
+        *(_parse(part, figures, on_drop=False) for text in require for part in text.split(",")),
+        *(_parse(part, metrics, on_drop=True) for text in max_drop for part in text.split(",")),
     ]
 
 
-def _parse(text: str, on_drop: bool) -> Gate:
+def _parse(text: str, known: Mapping[str, float], on_drop: bool) -> Gate:
     flag, example = (
         ("--max-drop", "auc=0.01") if on_drop else ("--require", "'auc>=0.8', in quotes")
     )
@@ -70,12 +102,12 @@ def _parse(text: str, on_drop: bool) -> Gate:
     if not match or bound is None:
         raise UsageError(f"{flag} is {quote(text)}, but must look like {example}.")
     metric = match[1].lower().replace("-", "_").removeprefix("mean_")
-    if metric not in METRICS:
+    if metric not in known:
         raise UsageError(
-            f"{flag}: {quote(match[1])} is not a metric.{suggestion(metric, list(METRICS))} "
-            f"The metrics are {', '.join(METRICS)}."
+            f"{flag}: {quote(match[1])} is not a metric.{suggestion(metric, list(known))} "
+            f"The metrics are {', '.join(known)}."
         )
-    comparison, highest = "<=" if on_drop else match[2], METRICS[metric].highest
+    comparison, highest = "<=" if on_drop else match[2], known[metric]
     if comparison.startswith("<") and bound > highest:
         raise UsageError(
             f"{flag} {quote(text)} can never fail, as {metric} is at most {highest:g}. "

@@ -14,36 +14,53 @@ Value = float | None
 @dataclass(frozen=True)
 class Metric:
     title: str
-    higher_is_better: bool
+    ideal: float
     compute: Callable[[Outcomes], Value]
     highest: float = 1
 
 
-def _ratio(part: float, whole: float) -> Value:
+def ratio(part: float, whole: float) -> Value:
     return float(part / whole) if whole else None
 
 
 def precision(outcomes: Outcomes, code: int) -> Value:
-    return _ratio(outcomes.confusion[code, code], outcomes.confusion[:, code].sum())
+    return ratio(outcomes.confusion[code, code], outcomes.confusion[:, code].sum())
 
 
 def recall(outcomes: Outcomes, code: int) -> Value:
-    return _ratio(outcomes.confusion[code, code], outcomes.confusion[code].sum())
+    return ratio(outcomes.confusion[code, code], outcomes.confusion[code].sum())
 
 
 def f1(outcomes: Outcomes, code: int) -> Value:
     confusion = outcomes.confusion
-    return _ratio(2 * confusion[code, code], confusion[code].sum() + confusion[:, code].sum())
+    return ratio(2 * confusion[code, code], confusion[code].sum() + confusion[:, code].sum())
 
 
-def _averaged(per_class: Callable[[Outcomes, int], Value]) -> Callable[[Outcomes], Value]:
+def specificity(outcomes: Outcomes, code: int) -> Value:
+    rejected = _true_negatives(outcomes, code)
+    return ratio(rejected, rejected + np.delete(outcomes.confusion[:, code], code).sum())
+
+
+def npv(outcomes: Outcomes, code: int) -> Value:
+    rejected = _true_negatives(outcomes, code)
+    return ratio(rejected, rejected + np.delete(outcomes.confusion[code], code).sum())
+
+
+def _true_negatives(outcomes: Outcomes, code: int) -> float:
+    return float(np.delete(outcomes.actual - outcomes.confusion[:, code], code).sum())
+
+
+def _averaged(
+    per_class: Callable[[Outcomes, int], Value], undefined: Value = 0.0
+) -> Callable[[Outcomes], Value]:
     """The positive class's value, or the mean over the classes that occur or are predicted."""
 
     def compute(outcomes: Outcomes) -> Value:
         if len(outcomes.confusion) == 2:
             return per_class(outcomes, 1)
-        seen = np.flatnonzero(outcomes.confusion.sum(axis=0) + outcomes.confusion.sum(axis=1))
-        return mean(per_class(outcomes, code) or 0.0 for code in seen.tolist())
+        seen = np.flatnonzero(outcomes.confusion.sum(axis=0) + outcomes.actual)
+        values = (per_class(outcomes, code) for code in seen.tolist())
+        return mean(undefined if value is None else value for value in values)
 
     return compute
 
@@ -51,7 +68,7 @@ def _averaged(per_class: Callable[[Outcomes, int], Value]) -> Callable[[Outcomes
 def mean(values: Iterable[Value]) -> Value:
     """Of those that are defined."""
     defined = [value for value in values if value is not None]
-    return _ratio(math.fsum(defined), len(defined))
+    return ratio(math.fsum(defined), len(defined))
 
 
 def _error_rate(outcomes: Outcomes) -> float:
@@ -60,7 +77,7 @@ def _error_rate(outcomes: Outcomes) -> float:
 
 
 def _majority_error_rate(outcomes: Outcomes) -> float:
-    return float(np.sort(outcomes.confusion.sum(axis=1))[:-1].sum() / outcomes.total)
+    return float(np.sort(outcomes.actual)[:-1].sum() / outcomes.total)
 
 
 def _calibration_error(outcomes: Outcomes) -> float:
@@ -68,20 +85,41 @@ def _calibration_error(outcomes: Outcomes) -> float:
     return float(np.abs(stated - happened).sum() / outcomes.total)
 
 
+def _baseline_log_loss(outcomes: Outcomes) -> float:
+    shares = outcomes.actual[outcomes.actual > 0] / outcomes.actual.sum()
+    return float(shares @ np.log(1 / shares))
+
+
+def _calibration_intercept(outcomes: Outcomes) -> Value:
+    """Of several classes, the farthest from 0. In a mean, their errors would cancel."""
+    intercepts = [own.intercept for own in outcomes.recalibrations if own.intercept is not None]
+    return max(intercepts, key=abs, default=None)
+
+
 METRICS = {
-    "error_rate": Metric("error rate", False, _error_rate),
-    "majority_error_rate": Metric("majority-class error", False, _majority_error_rate),
-    "accuracy": Metric("accuracy", True, lambda o: float(o.confusion.trace() / o.total)),
-    "log_loss": Metric("log loss", False, lambda o: float(o.loss / o.total), math.inf),
-    "auc": Metric("AUC", True, lambda o: mean(r.auc for r in o.rankings)),
+    "error_rate": Metric("error rate", 0, _error_rate),
+    "majority_error_rate": Metric("majority-class error", 0, _majority_error_rate),
+    "accuracy": Metric("accuracy", 1, lambda o: float(o.confusion.trace() / o.total)),
+    "log_loss": Metric("log loss", 0, lambda o: float(o.loss / o.total), math.inf),
+    "baseline_log_loss": Metric("baseline log loss", 0, _baseline_log_loss, math.inf),
+    "brier": Metric("Brier score", 0, lambda o: float(o.brier / o.total), 2),
+    "auc": Metric("AUC", 1, lambda o: mean(r.auc for r in o.rankings)),
     "average_precision": Metric(
-        "average precision", True, lambda o: mean(r.average_precision for r in o.rankings)
+        "average precision", 1, lambda o: mean(r.average_precision for r in o.rankings)
     ),
-    "precision": Metric("precision", True, _averaged(precision)),
-    "recall": Metric("recall", True, _averaged(recall)),
-    "f1": Metric("F1", True, _averaged(f1)),
-    "brier": Metric("Brier score", False, lambda o: float(o.brier / o.total), 2),
-    "calibration_error": Metric("calibration error", False, _calibration_error),
+    "ks": Metric("KS", 1, lambda o: mean(r.ks for r in o.rankings)),
+    "precision": Metric("precision", 1, _averaged(precision)),
+    "recall": Metric("recall", 1, _averaged(recall)),
+    "f1": Metric("F1", 1, _averaged(f1)),
+    "specificity": Metric("specificity", 1, _averaged(specificity, None)),
+    "npv": Metric("NPV", 1, _averaged(npv, None)),
+    "calibration_error": Metric("calibration error", 0, _calibration_error),
+    "calibration_slope": Metric(
+        "calibration slope", 1, lambda o: mean(r.slope for r in o.recalibrations), math.inf
+    ),
+    "calibration_intercept": Metric("calibration intercept", 0, _calibration_intercept, math.inf),
 }
-RANKED = ("auc", "average_precision")
-OF_POSITIVE = ("precision", "recall", "f1", "average_precision")  # these change with --positive
+RANKED = ("auc", "average_precision", "ks")
+FROM_SCORES = (*RANKED, "calibration_slope", "calibration_intercept")  # a grid makes these inexact
+# These mean something else under another --positive.
+OF_POSITIVE = ("precision", "recall", "f1", "average_precision", "specificity", "npv")

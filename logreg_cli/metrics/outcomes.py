@@ -1,5 +1,6 @@
 """The sums from which every metric is computed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,6 +10,7 @@ from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.metrics.ranking import Ranking, Scores, joined
+from logreg_cli.metrics.recalibration import Recalibration, recalibrate
 
 CALIBRATION_BINS = 10
 _GRID_POINTS = 1 << 16
@@ -20,11 +22,17 @@ def decide(probabilities: Floats, threshold: float) -> Ints:
     return probabilities.argmax(axis=0)
 
 
+def ranked_scores(scores: Floats) -> Floats:
+    """Equal rows must tie, but BLAS may round them differently by their place in the block."""
+    return np.round(links.log_odds(scores), 11)
+
+
 @dataclass
 class Outcomes:
     """Classes are in the order of their codes. With two, only the positive one is ranked."""
 
     rows: int
+    threshold: float
     confusion: Floats  # (actual, predicted)
     squares: Floats  # the same, of the squared weights
     loss: float
@@ -55,8 +63,7 @@ class Outcomes:
             np.bincount(bins, weight * v, CALIBRATION_BINS) for v in (1, stated, happened)
         ]
 
-        # Equal rows must tie, but BLAS may round them differently by their place in the block.
-        odds = np.round(links.log_odds(scores), 11)
+        odds = ranked_scores(scores)
         unweighted = bool((weight == 1).all())
         parts = [
             [Scores(own.compress(rows), None if unweighted else weight.compress(rows))]
@@ -69,6 +76,7 @@ class Outcomes:
         )
         return cls(
             len(y),
+            threshold,
             confusion.reshape(classes, classes),
             squares.reshape(classes, classes).astype(float),
             float(loss @ weight),
@@ -79,6 +87,8 @@ class Outcomes:
         )
 
     def __iadd__(self, other: "Outcomes") -> "Outcomes":
+        for stale in ("actual", "rankings", "recalibrations"):
+            vars(self).pop(stale, None)
         self.rows += other.rows
         self.confusion += other.confusion
         self.squares += other.squares
@@ -98,6 +108,7 @@ class Outcomes:
         weight, stated, happened = self.calibration[:, ::-1]
         return replace(
             self,
+            threshold=round(1 - self.threshold, 15),  # so that 0.3 comes back as 0.3
             confusion=self.confusion[::-1, ::-1],
             squares=self.squares[::-1, ::-1],
             calibration=np.array([weight, weight - stated, weight - happened]),
@@ -111,9 +122,22 @@ class Outcomes:
         return float(self.confusion.sum())
 
     @cached_property
+    def actual(self) -> Floats:
+        """Each class's weight."""
+        return self.confusion.sum(axis=1)
+
+    @cached_property
     def rankings(self) -> list[Ranking]:
+        return [Ranking(own, others) for own, others in self._sides()]
+
+    @cached_property
+    def recalibrations(self) -> list[Recalibration]:
+        return [recalibrate(own, others) for own, others in self._sides()]
+
+    def _sides(self) -> Iterator[tuple[Scores, Scores]]:
+        """For each ranked class, the scores of its own rows and of the others."""
         scores = map(self._joined, self.scores)
-        return [Ranking(own, others) for own, others in zip(scores, scores, strict=True)]
+        return zip(scores, scores, strict=True)
 
     def _joined(self, parts: list[Scores]) -> Scores:
         if not self.approximate:

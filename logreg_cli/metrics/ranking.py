@@ -8,6 +8,7 @@ from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats
 
 _FARTHEST = 8.0  # asinh of the largest log-odds that a grid tells apart
+_CONDENSED = 1 << 14
 
 
 class Scores(Frozen, frozen=True):
@@ -23,12 +24,45 @@ class Scores(Frozen, frozen=True):
         used = np.flatnonzero(weights)
         return Scores(np.sinh((used + 0.5) * spacing - _FARTHEST), weights[used])
 
-    def cumulative(self) -> tuple[Floats, Floats]:
-        """The sorted scores, and the weight before each position."""
+    def condensed(self) -> tuple[Floats, Floats]:
+        """At most 16,384 scores, and their weights, that keep a smooth sum to about six digits.
+
+        Scores whose distance from a typical one agrees to 8 bits are replaced by their mean.
+        """
+        values, weights = self.values, self.weights
+        if len(values) <= _CONDENSED:
+            return values, np.ones(len(values)) if weights is None else weights
+        distances = values - np.sort(values[:: len(values) // 100])[50]
+        with np.errstate(over="ignore"):
+            cells = (distances.astype(np.float16).view(np.uint16) >> 2).astype(np.intp)
+        totals = np.bincount(cells, weights).astype(float)
+        sums = np.bincount(cells, values if weights is None else values * weights)
+        return sums[totals > 0] / totals[totals > 0], totals[totals > 0]
+
+    def sorted(self) -> "Sorted":
         if self.weights is None:
-            return np.sort(self.values), np.arange(len(self.values) + 1.0)
+            return Sorted(np.sort(self.values), np.arange(len(self.values) + 1.0))
         order = np.argsort(self.values)
-        return self.values[order], np.concatenate([[0], np.cumsum(self.weights[order])])
+        return Sorted(self.values[order], np.concatenate([[0], np.cumsum(self.weights[order])]))
+
+
+class Sorted(Frozen, frozen=True):
+    """Scores in ascending order, and the weight before each position and after the last."""
+
+    values: Floats
+    before: Floats
+
+    @property
+    def total(self) -> float:
+        return float(self.before[-1])
+
+    def share_below(self, scores: Floats) -> Floats:
+        """For each of these scores. A tie counts half."""
+        order, shares = np.argsort(scores), np.empty(len(scores))  # a search in order is far faster
+        first = np.searchsorted(self.values, scores[order], "left")
+        last = np.searchsorted(self.values, scores[order], "right")
+        shares[order] = (self.before[first] + self.before[last]) / (2 * self.total)
+        return shares
 
 
 def joined(parts: list[Scores]) -> Scores:
@@ -43,18 +77,18 @@ class Ranking:
     """One step for each distinct score of a positive row, in ascending order."""
 
     def __init__(self, positives: Scores, negatives: Scores) -> None:
-        scores, before = positives.cumulative()
-        firsts = np.flatnonzero(np.diff(scores, prepend=-np.inf))
-        self.scores, self.positives = scores[firsts], float(before[-1])
-        self.hits = self.positives - before[firsts]  # positives at or above each step
+        self.own, self.others = positives.sorted(), negatives.sorted()
+        self.positives, self.negatives = self.own.total, self.others.total
+        firsts = np.flatnonzero(np.diff(self.own.values, prepend=-np.inf))
+        self.scores = self.own.values[firsts]
+        self.hits = self.positives - self.own.before[firsts]  # positives at or above each step
         self.gains = -np.diff(self.hits, append=0)
-        self._others, before = negatives.cumulative()
-        self.negatives = float(before[-1])
-        self._first_tied = np.searchsorted(self._others, self.scores)
-        self.below = before[self._first_tied]
+        others, before = self.others.values, self.others.before
+        first_tied = np.searchsorted(others, self.scores)
+        self.below = before[first_tied]
         self.not_above = self.below.copy()
-        tied = np.flatnonzero(np.append(self._others, np.nan)[self._first_tied] == self.scores)
-        self.not_above[tied] = before[np.searchsorted(self._others, self.scores[tied], "right")]
+        tied = np.flatnonzero(np.append(others, np.nan)[first_tied] == self.scores)
+        self.not_above[tied] = before[np.searchsorted(others, self.scores[tied], "right")]
 
     @cached_property
     def auc(self) -> float | None:
@@ -86,18 +120,17 @@ class Ranking:
     def average_precision(self) -> float | None:
         return None if self.auc is None else float(self.gains @ self.precisions / self.positives)
 
+    @cached_property
+    def ks(self) -> float | None:
+        """Kolmogorov and Smirnov's distance between the scores of the two sides."""
+        if self.auc is None:
+            return None
+        ahead = self.hits / self.positives + self.below / self.negatives - 1
+        behind = 1 - (self.hits - self.gains) / self.positives - self.not_above / self.negatives
+        return float(np.clip(max(ahead.max(), behind.max()), 0, 1))
+
     def roc(self) -> tuple[Floats, Floats]:
         """False and true positive rates at the curve's corners."""
         false = self.negatives - np.column_stack([self.below, self.not_above]).ravel()
         true = np.column_stack([self.hits, self.hits - self.gains]).ravel()
         return np.r_[1, false / self.negatives, 0], np.r_[1, true / self.positives, 0]
-
-    def best_cut(self, goal: str) -> float:
-        """The score, midway between two rows, above which f1 or balanced accuracy is highest."""
-        if goal == "f1":
-            merit = self.hits / (self.hits + self.negatives - self.below + self.positives)
-        else:
-            merit = self.hits / self.positives + self.below / self.negatives
-        step = int(np.argmax(merit))
-        lower = [*self.scores[:step][-1:], *self._others[: self._first_tied[step]][-1:]]
-        return float((self.scores[step] + max(lower, default=self.scores[step] - 1)) / 2)

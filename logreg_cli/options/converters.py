@@ -9,6 +9,7 @@ from typing import Any
 from logreg_cli import limits
 
 Converter = Callable[[str], Any]
+_GOAL_BOUNDS = {"recall": 1, "precision": 1, "specificity": 1, "cost": limits.MAGNITUDE}
 
 
 def number(
@@ -97,6 +98,21 @@ def cluster(text: str) -> str:
             "To cluster standard errors by a column, use --group"
         )
     return text
+
+
+def threshold(text: str) -> float | str:
+    """A probability, or a goal in one spelling, so that a model can know its own again."""
+    goal, _, bound = (part.strip() for part in text.lower().partition("="))
+    if 0 <= _float(text) <= 1:
+        return float(text)
+    if text.lower() in ("f1", "balanced"):
+        return goal
+    if 0 < _float(bound) <= _GOAL_BOUNDS.get(goal, 0):
+        return f"{goal}={float(bound):.15g}"
+    raise ValueError(
+        "a number from 0 to 1, f1, balanced, a share such as recall=0.8, precision=0.5 or "
+        "specificity=0.9, or a cost above 0 such as cost=4"
+    )
 
 
 def class_weight(text: str) -> str | dict[str, float]:

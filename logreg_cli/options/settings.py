@@ -10,7 +10,7 @@ from logreg_cli.errors import UsageError, quote, suggestion
 from logreg_cli.options import converters
 
 LAYOUT, COLUMNS, PREPARATION, OBJECTIVE = "Layout", "Columns", "Preparation", "Objective"
-SOLVER, VALIDATION, RESOURCES = "Solver", "Validation", "Resources"
+SOLVER, VALIDATION, REPORT, RESOURCES = "Solver", "Validation", "Report", "Resources"
 KEPT, FROZEN, FRESH = "kept", "frozen", "fresh"
 
 
@@ -35,7 +35,7 @@ def _setting(
     saved: bool = True,
     on_resume: str = KEPT,
 ) -> Any:
-    saved = saved and topic not in (LAYOUT, RESOURCES)
+    saved = saved and topic not in (LAYOUT, REPORT, RESOURCES)
     declaration = Declaration(topic, convert, metavar, help, default == (), saved, on_resume)
     return field(default=default, metadata={"declaration": declaration})
 
@@ -81,7 +81,11 @@ class Settings:
     names: tuple[str, ...] = _list(LAYOUT, "NAMES", "Column names for a file with no header.")
 
     target: str | None = _setting(
-        COLUMNS, str, "COL", "The label. Default: the last column.", on_resume=FROZEN
+        COLUMNS,
+        str,
+        "COL",
+        "The label. Default: the last column, or the model's.",
+        on_resume=FROZEN,
     )
     positive: str | None = _setting(
         COLUMNS,
@@ -160,9 +164,10 @@ class Settings:
     )
     threshold: float | str | None = _setting(
         OBJECTIVE,
-        converters.number(0, 1, "f1", "balanced"),
-        "T|f1|balanced",
-        "A row is positive above this probability. Default: 0.5.",
+        converters.threshold,
+        "T|f1|balanced|GOAL",
+        "A row is positive above this probability. Training can choose it, also for a goal: "
+        "recall=0.8, precision=0.5, specificity=0.9, cost=4. Default: 0.5.",
     )
 
     solver: str = _setting(SOLVER, str.lower, "NAME", "Default: auto.", "auto")
@@ -212,6 +217,11 @@ class Settings:
         "Train on the past, and score what follows in this column.",
         on_resume=FRESH,
     )
+
+    by: str | None = _setting(
+        REPORT, str, "COL", "Also measure and gate the rows of each value of this column."
+    )
+    gains: bool = _switch(REPORT, "Add gains and lift by decile of the score.", False)
 
     threads: int | None = _setting(
         RESOURCES, converters.integer(1, 1024), "N", "Default: every available core."
@@ -266,7 +276,7 @@ class Settings:
         return self.impute or ("mean" if self.fill is None else "constant")
 
 
-PAIRED = ("class_weight", "na", "reference")  # these also take a mapping in place of a=b
+PAIRED = ("class_weight", "na", "reference", "threshold")  # these take a mapping for a=b too
 DECLARATIONS: dict[str, Declaration] = {
     setting.name: setting.metadata["declaration"] for setting in fields(Settings)
 }
@@ -277,11 +287,12 @@ def in_topics(*topics: str) -> list[str]:
 
 
 _READING = {*in_topics(LAYOUT, RESOURCES), "threshold"}
+_TRAINING = DECLARATIONS.keys() - in_topics(REPORT)
 COMMAND_SETTINGS = {
-    "train": DECLARATIONS.keys() - {"folds", "runs"},
-    "multitest": set(DECLARATIONS),
+    "train": _TRAINING - {"folds", "runs"},
+    "multitest": _TRAINING,
     "predict": (_READING | {"id"}) - {"cluster"},
-    "evaluate": _READING | {"weight", "weight_kind", "positive"},
+    "evaluate": _READING | {"target", "weight", "weight_kind", "positive", *in_topics(REPORT)},
     "plot-boundary": _READING - {"cluster", "threshold"},
 }
 
@@ -306,6 +317,8 @@ def convert(name: str, value: Any, where: str | None = None) -> Any:
     try:
         if name == "class_weight" and isinstance(value, Mapping):
             return converters.class_weights(value)
+        if name == "threshold" and isinstance(value, Mapping):
+            value = ",".join(f"{goal}={bound}" for goal, bound in value.items())
         if isinstance(value, list | tuple | Mapping):
             raise ValueError("a single value")
         return declared.convert(str(value))

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from logreg_cli.metrics.calibration import Bin
 from logreg_cli.metrics.evaluation import Evaluation
-from logreg_cli.reports.figures import colour, figure_file, label
+from logreg_cli.reports.figures import colour, figure_file, label, log_axis
 from logreg_cli.reports.page import amount, figure
 
 _LINES = 10
 _CURVE_POINTS = 2000
 _SOLID_BIN_ROWS = 10
+_RARE = 0.05  # if half the rows are predicted below this, their bins need a log scale
 
 
 def plot_evaluation(evaluation: Evaluation, path: str) -> None:
@@ -20,16 +22,16 @@ def plot_evaluation(evaluation: Evaluation, path: str) -> None:
     with figure_file(path, 9, 8) as sheet:
         (roc, precision), (calibration, confusion) = sheet.subplots(2, 2)
         _draw_rankings(roc, precision, evaluation)
+        _mark_threshold(roc, precision, evaluation)
         _draw_calibration(calibration, evaluation["calibration"])
         _draw_confusion(confusion, evaluation)
         roc.set_title(f"ROC: AUC {score('auc')}")
         precision.set_title(f"Precision and recall: average {score('average_precision')}")
         calibration.set_title(f"Calibration: error {score('calibration_error')}")
         confusion.set_title(f"Confusion: error rate {score('error_rate')}")
-        for axes in (roc, precision, calibration):
+        for axes in (roc, precision):
             axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        for axes in (roc, calibration):
-            axes.plot([0, 1], [0, 1], ":", color="grey")
+        roc.plot([0, 1], [0, 1], ":", color="grey")
 
 
 def _draw_rankings(roc: Any, precision: Any, evaluation: Evaluation) -> None:
@@ -48,14 +50,39 @@ def _draw_rankings(roc: Any, precision: Any, evaluation: Evaluation) -> None:
     precision.set(xlabel="recall", ylabel="precision")
 
 
-def _draw_calibration(axes: Any, bins: list[dict[str, float]]) -> None:
-    keys = ("predicted", "observed", "rows")
-    stated, happened, rows = (np.array([part[key] for part in bins]) for key in keys)
+def _mark_threshold(roc: Any, precision: Any, evaluation: Evaluation) -> None:
+    if evaluation["threshold"] is None or evaluation["auc"] is None:
+        return
+    recall, hit_share = evaluation["recall"], evaluation["precision"]
+    scores = f"precision {figure(hit_share, 3)}, recall {figure(recall, 3)}"
+    text = f"threshold {evaluation['threshold']:.3g}\n"
+    text += "no row is above it" if hit_share is None else scores
+    points = {roc: (1 - evaluation["specificity"], recall), precision: (recall, hit_share)}
+    for axes, (x, y) in points.items():
+        (mark,) = axes.plot(x, np.nan if y is None else y, "o", color="black")
+        axes.legend([mark], [text], loc="lower right" if axes is roc else "best")
+
+
+def _draw_calibration(axes: Any, bins: list[Bin]) -> None:
+    stated, happened, rows = np.array([[b["predicted"], b["observed"], b["rows"]] for b in bins]).T
+    low, high = -0.02, 1.02
+    if rare := rows[stated < _RARE].sum() > rows.sum() / 2:
+        # Far below one row's share there is nothing to observe.
+        shares = np.r_[stated, happened[happened > 0]].clip(0.1 / rows.sum())
+        low, high = shares.min() / 2, min(1.2, shares.max() * 2)
+        stated, happened = stated.clip(low), happened.clip(low)
     # A line through bins of a row or two would draw their noise as a finding.
     solid = rows >= min(_SOLID_BIN_ROWS, rows.max())
+    solid &= happened > low
     axes.plot(stated[solid], happened[solid])
     axes.scatter(stated, happened, s=10 + 120 * rows / rows.max(), clip_on=False)
-    axes.set(xlabel="predicted probability (larger dots hold more rows)", ylabel="observed share")
+    axes.plot([low, high], [low, high], ":", color="grey")
+    axes.set(xlim=(low, high), ylim=(low, high))
+    axes.set_xlabel("predicted probability (larger dots hold more rows)")
+    axes.set_ylabel("observed share (0 is on the axis)" if rare else "observed share")
+    if rare:
+        log_axis(axes, "x")
+        log_axis(axes, "y")
 
 
 def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,14 @@
 """Folds, and the penalties and thresholds that are chosen on them."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from drawn import design, peer, saved, table
-from sklearn.metrics import balanced_accuracy_score, f1_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, recall_score
 
-from logreg_cli import multitest, train
+from logreg_cli import FitError, load, multitest, train
+from logreg_cli.jobs import tuning
 from logreg_cli.table.splits import folds
 
 
@@ -103,6 +106,34 @@ def test_a_threshold_is_the_best_out_of_fold_and_is_used(goal, merit, dealt):
     p, cut = out_of_fold(frame, dealt), model.saved.threshold
     assert merit(frame.y, p > cut) == max(merit(frame.y, p >= other) for other in p[frame.y == 1])
     assert (model.predict(frame) == (model.predict_proba(frame)[:, 1] > cut)).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"class_weight": "0=1,1=9"}])
+def test_a_cost_is_that_of_the_rows_as_they_are(dealt, settings):
+    frame = table(160)
+    cut = train(frame, threshold="cost=3", **settings).saved.threshold
+    p = out_of_fold(frame, dealt, **settings)
+    costs = [np.where(frame.y, 3 * (p <= own), p > own).sum() for own in (cut, 0, *p)]
+    assert costs[0] == min(costs)
+
+
+def test_a_goal_is_met_by_the_rows_that_are_held_out_if_some_never_are(dealt, monkeypatch):
+    every = tuning.folds
+    monkeypatch.setattr(tuning, "folds", lambda *given: islice(every(*given), 3))
+    frame = table(160)
+    cut = train(frame, threshold="recall=0.8").saved.threshold
+    held = frame.x0.isin(np.concatenate([own for _, own in dealt]))
+    y, p = frame.y[held], out_of_fold(frame, dealt)[held]
+    assert recall_score(y, p > cut) >= 0.8 > recall_score(y, p > p[p > cut].min())
+
+
+def test_a_goal_is_saved_and_its_threshold_is_kept_on_resume():
+    train(table(), threshold="Specificity = .90").save("m")
+    first = load("m")
+    for given in ({}, {"threshold": "specificity=0.9"}):
+        assert train(table(), resume=first, **given).saved.threshold == first.saved.threshold != 0.5
+    with pytest.raises(FitError, match="cannot be reached"):
+        train(table(signal=0), threshold="precision=0.99")
 
 
 @pytest.mark.parametrize("penalty", ["l1", "l2"])

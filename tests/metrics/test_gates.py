@@ -5,7 +5,7 @@ import pytest
 from drawn import saved, table
 
 import logreg_cli
-from logreg_cli.metrics.gates import parse_gates
+from logreg_cli.metrics.gates import OF_EVALUATE, parse_gates
 from logreg_cli.metrics.measures import METRICS
 
 NEW = {"auc": 0.79, "log_loss": 0.5, "f1": None}
@@ -40,6 +40,19 @@ def test_require(text, passed):
 def test_a_drop_is_a_change_for_the_worse(text, worse, better):
     (gate,) = parse_gates([], [text])
     assert (gate.check(NEW, OLD)["passed"], gate.check(OLD, NEW)["passed"]) == (worse, better)
+
+
+def test_calibration_drops_on_either_side_of_its_ideal():
+    (gate,) = parse_gates([], ["calibration_slope=0.1"])
+    drops = [gate.check({gate.metric: new}, {gate.metric: 0.9})["value"] for new in (0.7, 1, 1.3)]
+    assert drops == pytest.approx([0.2, -0.1, 0.2])
+
+
+def test_a_figure_that_is_no_metric_can_only_be_required():
+    (gate,) = parse_gates(["auc_p_value<0.05"], others=OF_EVALUATE)
+    assert gate.check({"auc_p_value": 0.01})["passed"]
+    with pytest.raises(logreg_cli.UsageError, match="is not a metric"):
+        parse_gates([], ["auc_p_value=0.05"], OF_EVALUATE)
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,22 @@ def test_the_curves_enclose_the_areas_that_are_reported(draw):
     assert abs(np.diff(x) @ y[:-1]) == pytest.approx(result["average_precision"])
 
 
+def test_the_threshold_is_marked_and_a_rare_event_is_spread_out(draw):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=4000)
+    y = generator.logistic(size=4000) < x - 4
+    np.savetxt("t.tsv", np.c_[x, y], "%g")
+    model = logreg_cli.train("t.tsv", threshold=0.05)
+    model.save("m")
+    roc, precision, calibration, _ = draw("evaluate", "m", "t.tsv", "--plot", "e.png").axes
+    above = model.predict_proba("t.tsv")[:, 1] > 0.05
+    assert roc.lines[1].get_xydata()[0] == pytest.approx([above[~y].mean(), above[y].mean()])
+    assert precision.lines[1].get_xydata()[0] == pytest.approx([above[y].mean(), y[above].mean()])
+    scores = f"precision {y[above].mean():.3f}, recall {above[y].mean():.3f}"
+    assert roc.get_legend().texts[0].get_text() == f"threshold 0.05\n{scores}"
+    assert calibration.get_xscale() == "log"
+
+
 def test_the_forest_shows_odds_ratios_with_their_intervals(draw):
     # A two-by-two table: the odds ratio is 9, and its log has the variance 1/3 + 1 + 1 + 1/3.
     Path("t.csv").write_text("g,y\n" + "a,0\n" * 3 + "a,1\nb,0\n" + "b,1\n" * 3)
