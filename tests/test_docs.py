@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from logreg_cli.cli import logreg as group
+from logreg_cli.metrics.gates import COMPARED
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.solvers import SOLVERS
 
@@ -77,13 +78,21 @@ def test_the_ci_script_ships_a_good_model_and_stops_a_worse_one():
     assert shipped == {name: Path(name).read_bytes() for name in shipped}
 
 
+def first_columns(name):
+    page = (ROOT / "docs" / name).read_text("utf-8")
+    return " ".join(re.findall(r"^\|([^|]+)\|", page, re.M))
+
+
 def test_the_reference_names_every_flag_and_no_other():
-    page = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    first_column = " ".join(re.findall(r"^\|([^|]+)\|", page, re.M))
+    first_column = first_columns("commands.md")
     options = [option for command in group.commands.values() for option in command.params]
     flags = {name for option in options for name in option.opts if name.startswith("-")}
     assert set(re.findall(r"`(-[-\w]+)`", first_column)) == flags
-    assert set(re.findall(r"`(\w[-\w]*)", first_column)) >= {*group.commands, *METRICS}
+    assert set(re.findall(r"`(\w[-\w]*)", first_column)) >= set(group.commands)
+
+
+def test_every_metric_is_defined():
+    assert set(re.findall(r"`(\w+)`", first_columns("evaluation.md"))) >= {*METRICS, *COMPARED}
 
 
 def test_every_solver_is_described():

@@ -15,7 +15,7 @@ from logreg_cli.matrix import Floats
 from logreg_cli.metrics import delong
 from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.metrics.gains import gains_table
-from logreg_cli.metrics.gates import Gate, require_clear_event
+from logreg_cli.metrics.gates import COMPARED, Gate, require_clear_event
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.model import FittedModel
@@ -62,7 +62,7 @@ def run_evaluation(
         raise UsageError("--gains needs two classes, as it ranks rows by the positive one.")
     with open_workspace(settings) as workspace:
         tables = open_files(job.data, settings)
-        new = _measure(model, tables, settings, workspace, strict, keep=bool(baseline))
+        new = _measure(model, tables, settings, workspace, strict)
         result = new.result
         if settings.positive is None and "positive" not in model.settings:
             require_clear_event(gates, result.labels, result.positive_share)
@@ -70,7 +70,7 @@ def run_evaluation(
             baseline = _comparable(baseline, model, settings)
             if settings.target is not None:
                 settings = replace(settings, target=result.labels.column)
-            _compare(new, _measure(baseline, tables, settings, workspace, strict=False, keep=True))
+            _compare(new, _measure(baseline, tables, settings, workspace, strict=False))
     if settings.gains:
         result["gains"] = gains_table(result.outcomes.rankings[0], result.unit)
     return result
@@ -82,16 +82,15 @@ def _measure(
     settings: Settings,
     workspace: Workspace,
     strict: bool,
-    keep: bool,
 ) -> _Measured:
-    """With `keep`, the rows are not parsed anew at each visit."""
     positive = model.schema.labels.with_positive(settings.positive).positive
     # A threshold that is given is for the class that is positive here.
     mirrored, threshold = positive != model.schema.labels.positive, settings.threshold
     scorer = model.scorer(1 - threshold if mirrored and isinstance(threshold, float) else threshold)
     data, by = open_labelled(tables, model, settings, workspace)
     blocks, notes = data.read(strict)
-    blocks = blocks.keep() if keep or by else blocks
+    rows = blocks.view(attrgetter("rows"))  # parsed anew at each visit, so that memory is bounded
+    segments = score_segments(scorer, rows, by, settings) if by else {}
     scored = score_new(scorer, data, blocks, notes, model.fit.rows, strict)
     labels, trials = replace(data.schema.labels, positive=positive), model.schema.columns.trials
 
@@ -100,9 +99,7 @@ def _measure(
         return Evaluation(outcomes, labels, trials, scored.weight_kind, notes)
 
     result = evaluation(scored.outcomes, scored.notes + model.caveats)
-    rows = blocks.view(attrgetter("rows"))
     if by:
-        segments = score_segments(scorer, rows, by, scored.outcomes.exact_limit)
         result["by"] = by
         result["segments"] = {name: evaluation(own) for name, own in segments.items()}
     return _Measured(result, scorer, rows)
@@ -141,6 +138,8 @@ def _compare(new: _Measured, old: _Measured) -> None:
     result["warnings"] += [
         f"Baseline: {w}" for w in earlier["warnings"] if w not in result["warnings"]
     ]
+    if result["approximate"] or earlier["approximate"]:
+        result["approximate"] += COMPARED
     classes, result["auc_p_value"] = result.labels.modelled, None
     if list(map(earlier.labels.code, classes)) != list(range(len(earlier.labels.classes))):
         result["warnings"].append("The baseline has other classes, so the AUCs are not tested.")

@@ -9,7 +9,9 @@ import numpy as np
 from logreg_cli.errors import UsageError, quote
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.scoring import Scorer
+from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset
+from logreg_cli.runtime.memory import Memory
 from logreg_cli.table.levels import group_spellings, sort_values
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.expression import MISSING_LEVEL
@@ -20,7 +22,7 @@ _SPELLINGS = 20  # for each segment, before a column is refused without reading 
 
 
 def score_segments(
-    scorer: Scorer, rows: Dataset[Rows], column: str, exact_limit: int
+    scorer: Scorer, rows: Dataset[Rows], column: str, settings: Settings
 ) -> dict[str, Outcomes]:
     """In the order of their values, with the missing one last."""
     most = min(_SEGMENTS, _CONFUSION_CELLS // len(scorer.schema.labels.classes) ** 2)
@@ -38,6 +40,7 @@ def score_segments(
     codes = {spelling: code for code, name in enumerate(names) for spelling in groups[name]}
     # The segments share the memory for exact scores by their size. A small one gets an even share.
     shares = [sum(spellings[own] for own in groups[name]) / spellings.total() for name in names]
+    exact_limit = Memory(settings.memory).exact_scores(len(rows))
     limits = [math.ceil(exact_limit * max(share, 1 / len(names))) for share in shares]
     outcomes = rows.sum(partial(_outcomes, scorer, column, codes, limits))
     return {name: outcomes[code] for code, name in enumerate(names)}

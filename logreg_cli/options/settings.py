@@ -84,7 +84,7 @@ class Settings:
         COLUMNS,
         str,
         "COL",
-        "The label. Default: the last column, or the model's.",
+        "The label. Default: the last column, or a model's own.",
         on_resume=FROZEN,
     )
     positive: str | None = _setting(

@@ -57,7 +57,7 @@ def threshold_facts(result: Result, goal: object = None, rows: str = "") -> list
 def _comparison_facts(result: Result) -> list[tuple[str, str]]:
     if (difference := result.get("auc_difference")) is None:
         return []
-    text = f"{difference:+.4f} over the old model"
+    text = f"{difference:+.3g} over the old model"
     if (p := result["auc_p_value"]) is not None:
         text += f", p {f'= {p:.3g}' if p >= 1e-16 else '< 1e-16'} by DeLong's paired test"
     return [("AUC", text)]

@@ -11,8 +11,10 @@ from sklearn.metrics import roc_auc_score
 
 from logreg_cli import DataError, UsageError, train
 from logreg_cli.jobs.evaluate import run_evaluation
+from logreg_cli.metrics.delong import paired_p_value
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.options.config import resolve
+from logreg_cli.runtime.memory import Memory
 
 
 def compared(new, old, data, **settings):
@@ -125,6 +127,28 @@ def test_segments_of_a_number_feature_and_of_the_label(form, small_blocks):
     assert [own["rows"] for own in by_label.values()] == list(np.bincount(frame.y))
 
 
+def test_past_the_memory_for_exact_scores_the_figures_are_close(monkeypatch, small_blocks):
+    frame = table(600).assign(shop=np.arange(600) % 3)
+    new, old = (train(frame, target="y", features=own) for own in ("x0,x1,x2", "x0,x1"))
+    exact = compared(new, old, saved(frame), by="shop")
+    monkeypatch.setattr(Memory, "exact_scores", lambda *_: 300)
+    rough = compared(new, old, saved(frame), by="shop")
+    assert "auc_p_value" in rough["approximate"]
+    scores = [norm.isf(own["auc_p_value"] / 2) for own in (rough, exact)]
+    assert scores[0] == pytest.approx(scores[1], rel=0.05)
+    for name, own in rough["segments"].items():
+        assert "auc" in own["approximate"]
+        assert own["auc"] == pytest.approx(exact["segments"][name]["auc"], abs=5e-3)
+
+
+def test_two_models_may_cut_the_rows_in_different_places():
+    random = np.random.default_rng(0)
+    new, old = (np.array([np.arange(50) % 2, np.ones(50), random.random(50)]) for _ in range(2))
+    whole = paired_p_value(2, [new], [old], 2, False)
+    pieces = np.hsplit(new, [0, 7, 30]), np.hsplit(old, [20, 20, 21, 45])
+    assert 0.01 < whole == pytest.approx(paired_p_value(2, *pieces, 2, False))
+
+
 def test_settings_that_cannot_be_met():
     model = train(frame := table())
     for settings, message in [
@@ -134,6 +158,8 @@ def test_settings_that_cannot_be_met():
     ]:
         with pytest.raises(UsageError, match=message):
             model.evaluate(frame, **settings)
+    with pytest.raises(DataError, match="nothing to score"):
+        model.evaluate(frame.assign(y=np.nan, g=1), by="g")
     with pytest.raises(DataError, match="not every file has the column 'g'"):
         model.evaluate([saved(frame.assign(g=1), "a.tsv"), saved(frame, "b.tsv")], by="g")
     with pytest.raises(UsageError, match="--gains needs two classes"):
