@@ -9,7 +9,7 @@ from logreg_cli.matrix import Floats, Ints, links
 from logreg_cli.metrics.ranking import Scores
 
 _ITERATIONS = 200
-_SETTLED = 1e-12  # a step that promises less than this share of the loss is the last
+_SETTLED = 1e-5  # a step this short leaves an error of about its square
 
 
 class Recalibration(NamedTuple):
@@ -33,8 +33,8 @@ def recalibrate(positives: Scores, negatives: Scores) -> Recalibration:
     if own.min() >= others.max() or own.max() <= others.min():
         return Recalibration(None, intercept)
 
-    centred = scores - weight @ scores
-    x = np.vstack([ones, centred])
+    middle = np.partition(scores, len(y) // 2)[len(y) // 2]  # one wild score would drag a mean
+    x = np.vstack([ones, scores - middle])
     # The model's own slope is the nearer start, unless it does worse than a constant.
     constant = np.full(len(y), math.log(weights[0].sum() / weights[1].sum()))
     starts = {1: scores + intercept, 0: constant}
@@ -44,28 +44,28 @@ def recalibrate(positives: Scores, negatives: Scores) -> Recalibration:
 
 
 def _newton(x: Floats, offset: Floats, y: Ints, weight: Floats) -> Floats | None:
-    """The coefficients of the rows of x, in a trust region: far scores have no curvature."""
+    """The coefficients of the rows of x, in a trust region, as far scores have no curvature.
 
-    def at(coefficients: Floats) -> tuple[float, Floats]:
-        losses, (errors,) = links.losses((offset + coefficients @ x)[None], y)
-        return float(losses @ weight), errors
-
-    coefficients, reach = np.zeros(len(x)), 4.0  # the most that a step may move a score
-    loss, errors = at(coefficients)
+    A step's length is the most that it moves a score for its size, so that a wild one can move far.
+    """
+    coefficients, scores, reach = np.zeros(len(x)), offset, 4.0
+    losses, (errors,) = links.losses(scores[None], y)
     for _ in range(_ITERATIONS):
-        gradient, sizes = x @ (weight * errors), np.abs(errors)
-        hessian = (x * (weight * np.maximum(sizes * (1 - sizes), 1e-100))) @ x.T
+        curvatures = np.maximum(np.abs(errors) - errors**2, 1e-100)
         try:
-            step = -np.linalg.solve(hessian, gradient)
+            step = -np.linalg.solve((x * (weight * curvatures)) @ x.T, x @ (weight * errors))
         except np.linalg.LinAlgError:
             return None
-        length = np.abs(step @ x).max()
-        if length <= reach and abs(step @ gradient) <= _SETTLED * loss:
+        length = (np.abs(step @ x) / (1 + np.abs(scores))).max()
+        if length <= _SETTLED:
             return coefficients + step
-        trial = coefficients + step * min(1, reach / length)
-        trial_loss, trial_errors = at(trial)
-        if trial_loss <= loss:
-            coefficients, loss, errors, reach = trial, trial_loss, trial_errors, 4 * reach
+        step *= min(1, reach / length)
+        moves = step @ x
+        new_losses, (new_errors,) = links.losses((scores + moves)[None], y)
+        # A convex loss that still slopes down has fallen, even if rounding hides that.
+        if (new_losses - losses) @ weight < 0 or (new_errors * moves) @ weight <= 0:
+            coefficients, scores = coefficients + step, scores + moves
+            losses, errors, reach = new_losses, new_errors, 2 * reach
         else:
-            reach = min(reach, length) / 8
+            reach = min(reach, length) / 4
     return None

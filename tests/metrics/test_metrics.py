@@ -160,6 +160,16 @@ def test_the_calibration_fit_is_found_however_wrong_the_model_is(seed, scale, sh
     assert found == pytest.approx((slope, intercept - shift), rel=1e-5, abs=1e-6)
 
 
+@pytest.mark.parametrize("wild", [1e3, 1e6, 1e12])
+def test_one_wild_score_does_not_upset_the_calibration_fit(wild):
+    scores, y, _ = tied(0)
+    right, wrong = (evaluated(np.r_[scores, wild], np.r_[y, label]) for label in (1, 0))
+    found = right["calibration_slope"], right["calibration_intercept"]
+    assert found == pytest.approx(cox(scores, y))
+    assert expit(scores + wrong["calibration_intercept"]).sum() + 1 == pytest.approx(y.sum())
+    assert -0.01 < wrong["calibration_slope"] < 0
+
+
 @pytest.mark.parametrize(("spread", "weighted"), [(2, False), (1e-3, True)])
 def test_the_calibration_fit_of_many_rows_keeps_five_digits(spread, weighted):
     random = np.random.default_rng(0)
