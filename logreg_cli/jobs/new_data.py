@@ -8,10 +8,10 @@ import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen, replace
+from logreg_cli.jobs.drift import LEAST_ROWS, Drift, measure_drift
 from logreg_cli.jobs.oddities import Oddities, find_novelties
+from logreg_cli.jobs.texts import delimiter_of_texts
 from logreg_cli.options.settings import Settings
-from logreg_cli.readers.cells import fold
-from logreg_cli.readers.files import File
 from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.piece import Plan
 from logreg_cli.readers.sources import Source, open_files, open_sources
@@ -26,9 +26,8 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.tokens import Tokens
 from logreg_cli.table.weights import WeightSums, weight_kind
+from logreg_cli.terms.histograms import count_new
 from logreg_cli.terms.schema import Schema
-
-_HEAD_BYTES = 1 << 16
 
 
 class NewRows(Frozen, frozen=True):
@@ -58,7 +57,7 @@ class NewData(Frozen, frozen=True):
             self.shards.examine(doubtful, self.plan)
             plans = self.shards.plans(self.plan, fresh=False)
         blocks = self.shards.numbered.view(
-            partial(_read, self.schema, plans, self.labelled, strict)
+            partial(_read, self.schema, plans, self.labelled, strict, len(self.shards.pieces))
         )
         return blocks, notices.about_files(self.shards.sources, plans, self.settings) + self.notes
 
@@ -68,14 +67,27 @@ class NewData(Frozen, frozen=True):
         trials = columns.trials if self.plan.trials else None
         return weight_kind(self.settings, weight, trials, oddities.weights.fractions, usual)
 
+    def drift(self, oddities: Oddities) -> Drift | None:
+        """Of all the rows, once they have been read. None if the model keeps no profile."""
+        columns, plan = self.schema.columns, self.plan
+        lacks_weights = (columns.weight and not plan.weight) or (columns.trials and not plan.trials)
+        return measure_drift(self.schema, oddities.histograms, weighted=not lacks_weights)
+
     def remarks(self, oddities: Oddities, fitted_rows: float, strict: bool = False) -> list[str]:
         """About all the rows, once they have been read."""
         blank = oddities.blank_columns(self.schema, fitted_rows)
         finding = f"{self.names.table}: every row is blank in {quoted(blank)}, unlike in training"
         if blank and strict:
             raise DataError(f"{finding}. Correct that, or leave out --strict to score them anyway.")
+        drift = self.drift(oddities) if oddities.histograms.total else None
+        moves = drift.findings(known=blank) if drift else []
+        if moves and strict:
+            raise DataError(
+                f"{self.names.table}: {' '.join(moves)} Correct the rows, train on newer ones, "
+                "or leave out --strict to score them anyway."
+            )
         unmatched = self.tokens.unmatched(oddities.matched, self.schema.columns.na)
-        return oddities.notes(self.schema) + ([f"{finding}."] if blank else []) + unmatched
+        return oddities.notes(self.schema) + ([f"{finding}."] if blank else []) + moves + unmatched
 
 
 def open_new(
@@ -86,10 +98,14 @@ def open_new(
     *,
     labelled: bool,
     optional: Sequence[str] = (),
+    needs_label: bool = True,
 ) -> NewData:
-    """The `optional` columns can be read too, if every shard has them."""
+    """The `optional` columns can be read too, if every shard has them.
+
+    Without `needs_label`, a `labelled` table that lacks the label is read as if all were blank.
+    """
     tables = open_files(tables, settings)
-    if not settings.delimiter and (delimiter := _delimiter_of_texts(tables[0], schema)):
+    if not settings.delimiter and (delimiter := delimiter_of_texts(tables[0], schema)):
         settings = replace(settings, delimiter=delimiter)
     levels = [level for category in schema.categories for level in category.levels]
     expected = Expected.like(schema.columns.names, schema.columns.header, levels)
@@ -102,7 +118,7 @@ def open_new(
     plan = replace(schema.plan, na=tokens.planned([*schema.plan.features, *found]))
     notes: list[str] = []
     if labelled:
-        plan, notes = _with_labels(plan, schema, names[0], settings)
+        plan, notes = _with_labels(plan, schema, names, settings, needs_label)
     elif settings.id:
         plan = replace(plan, ids=tuple(names[0].choose("id", settings.id)))
     else:
@@ -115,27 +131,10 @@ def open_new(
     return NewData(schema, settings, shards, names[0], plan, tokens, labelled, notes)
 
 
-def _delimiter_of_texts(table: Any, schema: Schema) -> str | None:
-    """For a model of just a text, a comma or a space parts columns only beside a label or name."""
-    names, labels = schema.columns.names, schema.labels
-    if not (isinstance(table, File) and len(names) == 2 and schema.plan.bags) or schema.indexed:
-        return None
-    lines = table.read(0, _HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()
-    text, end = fold(schema.plan.features[0]), -names.index(labels.column)
-    for delimiter in ",;|":
-        rows = [[cell.strip('"') for cell in line.split(delimiter)] for line in lines if line]
-        rows = [row for row in rows if len(row) > 1]
-        if schema.columns.header and rows and text in map(fold, rows[0]):
-            return None
-        if 2 * sum(labels.code(row[end]) >= 0 for row in rows) > len(lines):
-            return delimiter
-    return "\t"
-
-
 def _with_labels(
-    plan: Plan, schema: Schema, names: Names, settings: Settings
+    plan: Plan, schema: Schema, shards: list[Names], settings: Settings, needs_label: bool
 ) -> tuple[Plan, list[str]]:
-    columns, label = schema.columns, schema.labels.column
+    columns, label, names = schema.columns, schema.labels.column, shards[0]
     counts = {"weight": columns.weight, "trials": columns.trials}
     if settings.weight is not None:
         counts["weight"] = names.choose_one("weight", settings.weight)
@@ -144,6 +143,8 @@ def _with_labels(
     notes = [
         f"{names.table} has no column {quote(name)}, so each row counts once." for name in absent
     ]
+    if not needs_label and all(own.position(label) is None for own in shards):
+        return replace(plan, weight=weight), notes
     if trials:
         return replace(plan, weight=weight, trials=(label, trials)), notes
     return replace(plan, weight=weight, texts=(*plan.texts, label)), notes
@@ -185,7 +186,7 @@ def _names(source: Source, schema: Schema, settings: Settings) -> Names:
 
 
 def _read(
-    schema: Schema, plans: list[Plan], labelled: bool, strict: bool, numbered: Numbered
+    schema: Schema, plans: list[Plan], labelled: bool, strict: bool, blocks: int, numbered: Numbered
 ) -> NewRows:
     reading, pieces = read_piece(plans, numbered), {numbered.number: numbered.piece}
     if reading.faults:
@@ -194,13 +195,17 @@ def _read(
     if strict and novelties:
         raise refusal(novelties, pieces)
     rows = reading.rows
+    if schema.profile and (blocks > 1 or max(len(rows), rows.weight.sum()) >= LEAST_ROWS):
+        oddities.histograms = count_new(schema, blocks, rows)
     if not labelled:
         return NewRows(rows, oddities)
     oddities.weights = WeightSums.of(rows)
     if rows.successes is not None:
         oddities.unlabelled = int(np.isnan(rows.successes).sum())
         return NewRows(rows.by_outcome(schema.labels.codes), oddities)
-    y, oddities.dotted = _classes(schema.labels, reading, numbered)
+    y = np.full(len(rows), MISSING)
+    if schema.labels.column in rows.texts:
+        y, oddities.dotted = _classes(schema.labels, reading, numbered)
     oddities.unlabelled = int(np.count_nonzero(y == MISSING))
     return NewRows(rows.labelled(y), oddities)
 

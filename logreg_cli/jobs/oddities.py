@@ -12,6 +12,7 @@ from logreg_cli.table.levels import means_missing
 from logreg_cli.table.reading import Fault, Reading
 from logreg_cli.table.weights import WeightSums
 from logreg_cli.terms.expression import MISSING_LEVEL
+from logreg_cli.terms.profile import Histograms
 from logreg_cli.terms.schema import Schema
 
 _NAMED_LEVELS = 5
@@ -34,6 +35,7 @@ class Oddities:
     far: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)  # rows, of blocks with nothing else
     matched: Counter[tuple[str, str]] = field(default_factory=Counter)
+    histograms: Histograms = field(default_factory=Histograms)  # with the rows of no label
 
     def __add__(self, other: "Oddities") -> "Oddities":
         own = (v.copy() if isinstance(v, Counter) else v for v in vars(self).values())
@@ -41,7 +43,7 @@ class Oddities:
 
     def notes(self, schema: Schema) -> list[str]:
         notes = []
-        if self.unlabelled:
+        if 0 < self.unlabelled < self.rows:
             notes.append(f"Dropped {count(self.unlabelled, 'row')} with no label.")
         if self.dotted:
             notes.append(f"Read {count(self.dotted, 'label')} without the dot at the end.")

@@ -37,6 +37,7 @@ from logreg_cli.table.notation import to_save
 from logreg_cli.table.survey import Surveyor, Wishes
 from logreg_cli.table.weights import SAMPLING, with_mean_one
 from logreg_cli.terms.extension import Dormant, earlier_row, extend_schema
+from logreg_cli.terms.histograms import extend_profile
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.words import Words
 
@@ -90,16 +91,18 @@ def pose_resumed(model: FittedModel, job: Job, settings: Settings, workspace: Wo
     idle = [name for name, why in old.columns.left_out.items() if why in (CONSTANT, EMPTY)]
     # What a constant column held is not known for a term of --terms, or in format 1.
     known = [n for n in idle if n in old.columns.constants or old.columns.left_out[n] == EMPTY]
-    data = open_new(job.data, old, settings, workspace, labelled=True, optional=known)
+    unwatched = replace(old, profile=None)  # these rows are to move the profile
+    data = open_new(job.data, unwatched, settings, workspace, labelled=True, optional=known)
     data, dormant = _with_dormant_columns(data, [name for name in known if data.shards.has(name)])
     blocks, notes = data.read()
     found: list[Oddities] = []
-    rows = blocks.keep(attrgetter("oddities"), found.append).view(attrgetter("rows"))
+    every_row = blocks.keep(attrgetter("oddities"), found.append).view(attrgetter("rows"))
     oddities = sum(found, Oddities())
+    kind = data.weight_kind(oddities)
+    rows = every_row = with_mean_one(every_row) if kind == SAMPLING else every_row
     if settings.imputation == "drop":
         rows = rows.view(partial(complete_rows, old))
-    kind = data.weight_kind(oddities)
-    rows = with_mean_one(rows) if kind == SAMPLING else rows
+        rows = with_mean_one(rows) if kind == SAMPLING else rows
     census = take_census(rows, old)
     if not census.rows:
         raise DataError("The new data has no labelled rows to go on with.")
@@ -110,6 +113,8 @@ def pose_resumed(model: FittedModel, job: Job, settings: Settings, workspace: Wo
     schema = extend_schema(
         replace(old, columns=columns), rows, dormant, model.fit.total_weight, settings
     )
+    profile = extend_profile(old, schema, every_row, earlier_row(old, schema))
+    schema = replace(schema, profile=profile)
     oddities.unseen.clear()  # they are levels now
     oddities.skipped = 0
     notes += _about_changes(old, schema, [name for name in idle if name not in known])

@@ -13,6 +13,7 @@ from logreg_cli.model.model import FittedModel
 from logreg_cli.options.config import FilePath
 from logreg_cli.runtime.output import atomic_write
 from logreg_cli.terms import KINDS, kind_named
+from logreg_cli.terms.histograms import check_profile
 from logreg_cli.terms.term import Term
 
 FORMAT, VERSION = "logreg-model", 2
@@ -49,6 +50,7 @@ def read_model(path: FilePath) -> FittedModel:
         current = from_format_1(document) if version == 1 else document
         model = msgspec.convert(current, FittedModel, dec_hook=_term)
         check_model(model, document.get("classes"))
+        check_profile(model.schema)
         return model
     except RecursionError:
         reason = "it is nested too deeply"

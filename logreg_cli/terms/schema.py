@@ -25,6 +25,7 @@ from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.impute import Imputer
 from logreg_cli.terms.inputs import Filler, Inputs, NumberColumn
+from logreg_cli.terms.profile import Pooling, Profile
 from logreg_cli.terms.term import ONE, Effect, Numeric, Slots, Term, distinct
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Schema(Struct, frozen=True, dict=True):
     terms: tuple[Term, ...]
     imputer: Imputer | None = None
     penalties: dict[str, float] = {}  # by effect, what `l2` is multiplied by
+    profile: Profile | None = None
 
     @cached_property
     def plan(self) -> Plan:
@@ -99,6 +101,11 @@ class Schema(Struct, frozen=True, dict=True):
     @property
     def categories(self) -> list[Category]:
         return [term for term in self.categorical if isinstance(term, Category)]
+
+    @cached_property
+    def pooling(self) -> Pooling:
+        assert self.profile
+        return Pooling.of(self.profile, self.categories)
 
     @cached_property
     def usual_range(self) -> tuple[Floats, Floats]:
