@@ -1,6 +1,7 @@
 """How far new rows have moved from those that a model was trained on."""
 
 from collections.abc import Collection
+from typing import TypedDict
 
 import numpy as np
 
@@ -46,6 +47,19 @@ class Drift(Frozen, frozen=True):
         return findings
 
 
+class DriftMetrics(TypedDict):
+    """As `evaluate --format json` has them."""
+
+    drift: float | None
+    drift_by_column: dict[str, float] | None
+
+
+def drift_metrics(drift: Drift | None) -> DriftMetrics:
+    if drift is None:
+        return {"drift": None, "drift_by_column": None}
+    return {"drift": drift.largest, "drift_by_column": drift.by_column}
+
+
 def profiled(learned: Learned, rows: Dataset[Rows] | None = None) -> Learned:
     """With a summary of each feature in its schema: of `rows`, if the fit leaves some out."""
     profile = learn_profile(learned.schema, learned.rows if rows is None else rows)
@@ -57,7 +71,7 @@ def measure_drift(schema: Schema, batch: Histograms, weighted: bool) -> Drift | 
     if (profile := schema.profile) is None:
         return None
     names, starts, of_new, of_training = schema.pooling
-    if batch.total == 0 or not names or not batch.rows:
+    if not (names and batch.rows):
         return Drift(dict.fromkeys(names, 0.0), [], {})
     new = Binned(np.bincount(of_new, batch.weights / batch.total, starts[-1]), batch.rows)
 

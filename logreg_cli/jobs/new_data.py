@@ -195,8 +195,10 @@ def _read(
     if strict and novelties:
         raise refusal(novelties, pieces)
     rows = reading.rows
-    if schema.profile and (blocks > 1 or max(len(rows), rows.weight.sum()) >= LEAST_ROWS):
-        oddities.histograms = count_new(schema, blocks, rows)
+    if profile := schema.profile:
+        size = rows.weight.sum() if profile.frequencies else len(rows)
+        if blocks > 1 or size >= LEAST_ROWS:
+            oddities.histograms = count_new(schema, blocks, rows)
     if not labelled:
         return NewRows(rows, oddities)
     oddities.weights = WeightSums.of(rows)

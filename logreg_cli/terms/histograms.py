@@ -1,5 +1,6 @@
 """Counting a sample of rows into the cells of a profile: in training, on resuming, and later."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -11,14 +12,15 @@ from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.deciles import bins_of, decile_edges
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
-from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts
+from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts, deflated
 from logreg_cli.terms.schema import Schema
 
 if TYPE_CHECKING:
     from logreg_cli.matrix.sparse import Sparse
 
 # A sample of n rows moves an index of 0.2 by about 0.9 / sqrt(n).
-_SAMPLE_CELLS, _SAMPLE_ROWS = 1_000_000, (2_000, 50_000)
+_SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, (1_000, 50_000)
+_TRAINING_FACTOR = 2  # training's sample is taken once, and its error is in every comparison
 _MOST_INDICES = 200  # sparse rows with more are too sparse for a look at each
 
 
@@ -29,11 +31,45 @@ class Sample(NamedTuple):
     stands_for: Floats  # how many rows of the table
 
 
+class _Cells(NamedTuple):
+    schema: Schema
+    edges: Floats
+    frequencies: bool
+
+    def count(self, sample: Sample) -> Histograms:
+        weight, numbers = sample.weight * sample.stands_for, len(self.edges)
+        starts = cell_starts(numbers, self.schema.categories)
+        cells = np.empty((len(starts) - 1, len(weight)), np.intp)
+        np.add(bins_of(sample.values, self.edges), starts[:numbers, None], out=cells[:numbers])
+        np.add(sample.codes, starts[numbers:-1, None], out=cells[numbers:])
+        if len(weight) and (weight == weight[0]).all():  # which is quicker
+            weights = np.bincount(cells.ravel(), minlength=starts[-1]) * weight[0]
+        else:
+            weights = np.bincount(cells.ravel(), np.tile(weight, len(cells)), starts[-1])
+        variance = weight @ (weight - sample.weight + 1 if self.frequencies else weight)
+        return Histograms(weights, float(weight.sum()), float(variance))
+
+    def count_both_ways(self, sample: Sample) -> tuple[Histograms, Histograms]:
+        """With the rows' weights, and without."""
+        weighted = self.count(sample)
+        if (sample.weight == 1).all():
+            return weighted, weighted
+        return weighted, self.count(sample._replace(weight=np.ones(len(sample.weight))))
+
+    def profile(
+        self, names: tuple[str, ...], weighted: Histograms, unweighted: Histograms
+    ) -> Profile:
+        by_row = Shares.of(unweighted) if self.schema.columns.weight_kind else None
+        edges = deflated(self.edges, "<f8")
+        return Profile(names, edges, Shares.of(weighted), by_row, self.frequencies)
+
+
 def learn_profile(schema: Schema, rows: Dataset[Rows]) -> Profile:
     names = followed_numbers(schema)
     sample = _sample_of_training(schema, names, rows)
     edges = decile_edges(sample.values, sample.weight * sample.stands_for)
-    return _profile(schema, names, edges, *_both_ways(schema, edges, sample))
+    cells = _Cells(schema, edges, _is_of_frequencies(schema, sample))
+    return cells.profile(names, *cells.count_both_ways(sample))
 
 
 def extend_profile(old: Schema, new: Schema, rows: Dataset[Rows], earlier: Rows) -> Profile | None:
@@ -51,19 +87,21 @@ def extend_profile(old: Schema, new: Schema, rows: Dataset[Rows], earlier: Rows)
         [kept.get(n, own) for n, own in zip(names, edges, strict=True)], edges.shape
     )
 
-    constant = np.asarray(_count(new, edges, before).weights)
-    weighted, unweighted = _both_ways(new, edges, sample)
+    cells = _Cells(new, edges, profile.frequencies)
+    constant = np.asarray(cells.count(before).weights)
+    weighted, unweighted = cells.count_both_ways(sample)
     carried = partial(_carried_over, old, profile, new, names, constant)
     weighted += carried(profile.weighted)
     unweighted += carried(profile.unweighted or profile.weighted)
-    return _profile(new, names, edges, weighted, unweighted)
+    return cells.profile(names, weighted, unweighted)
 
 
 def count_new(schema: Schema, blocks: int, rows: Rows) -> Histograms:
     """Of one of so many blocks."""
     assert schema.profile
-    sample = _sample(schema, schema.profile.numbers, blocks, rows)
-    return _count(schema, schema.profile.edge_table, sample)
+    names = schema.profile.numbers
+    sample = _sample(schema, names, _sample_size(schema, names, blocks), rows)
+    return _Cells(schema, schema.profile.edge_table, schema.profile.frequencies).count(sample)
 
 
 def followed_numbers(schema: Schema) -> tuple[str, ...]:
@@ -88,15 +126,16 @@ def check_profile(schema: Schema) -> None:
         raise ValueError("there is a contradiction in the profile")
 
 
-def _profile(
-    schema: Schema,
-    names: tuple[str, ...],
-    edges: Floats,
-    weighted: Histograms,
-    unweighted: Histograms,
-) -> Profile:
-    by_row = Shares.of(unweighted) if schema.columns.weight_kind else None
-    return Profile(names, edges.astype("<f8").tobytes(), Shares.of(weighted), by_row)
+def _is_of_frequencies(schema: Schema, sample: Sample) -> bool:
+    """Whether there is about a row for each class in each combination of the features' values.
+
+    In other tables of counts a row's people came together, and tell no more than one would.
+    """
+    if schema.columns.weight_kind != COUNTS or schema.columns.trials:
+        return False
+    combinations = math.prod(len(np.unique(own)) for own in (*sample.values, *sample.codes))
+    rows, classes = len(sample.weight), len(schema.labels.classes)
+    return 3 * combinations <= 2 * rows and rows <= 4 * classes * combinations
 
 
 def _carried_over(
@@ -117,7 +156,8 @@ def _carried_over(
 def _sample_of_training(schema: Schema, names: tuple[str, ...], rows: Dataset[Rows]) -> Sample:
     if schema.columns.trials:
         rows = rows.view(partial(_rejoined, schema.labels.codes))
-    parts = rows.map(partial(_sample, schema, names, len(rows)))
+    size = _TRAINING_FACTOR * _sample_size(schema, names, len(rows))
+    parts = rows.map(partial(_sample, schema, names, size))
     return Sample(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)))
 
 
@@ -132,19 +172,22 @@ def _rejoined(classes: list[int], rows: Rows) -> Rows:
     return rows.weighted(weight)
 
 
-def _sample(schema: Schema, names: tuple[str, ...], blocks: int, rows: Rows) -> Sample:
+def _sample_size(schema: Schema, names: tuple[str, ...], blocks: int) -> int:
+    """For each block."""
+    (least, most), features = _SAMPLE_ROWS, len(names) + len(schema.plan.texts)
+    return math.ceil(min(max(least, _SAMPLE_CELLS // max(1, features)), most) / blocks)
+
+
+def _sample(schema: Schema, names: tuple[str, ...], size: int, rows: Rows) -> Sample:
     """One row at random from each of equal stretches. A fixed step could meet a table's period."""
-    least, most = _SAMPLE_ROWS
-    wanted = min(max(least, _SAMPLE_CELLS // max(1, len(names) + len(schema.plan.texts))), most)
-    size, stands_for = -(-wanted // blocks), np.ones(len(rows))
-    if size < len(rows):
-        bounds = np.arange(size + 1) * len(rows) // size
-        rows = rows.take(np.random.default_rng(rows.index).integers(bounds[:-1], bounds[1:]))
-        stands_for = np.diff(bounds).astype(float)
+    step = max(1, len(rows) / size)
+    if step > 1:
+        places = (np.arange(size) + np.random.default_rng(rows.index).random(size)) * step
+        rows = rows.take(np.minimum(places.astype(np.intp), len(rows) - 1))
     inputs, categories = schema.inputs(rows), schema.categories
     codes = np.array([own.codes(inputs) for own in categories], np.intp)
     codes = codes.reshape(len(categories), len(rows))
-    return Sample(_values(schema, names, rows), codes, rows.weight, stands_for)
+    return Sample(_values(schema, names, rows), codes, rows.weight, np.full(len(rows), step, float))
 
 
 def _values(schema: Schema, names: tuple[str, ...], rows: Rows) -> Floats:
@@ -161,26 +204,3 @@ def _values(schema: Schema, names: tuple[str, ...], rows: Rows) -> Floats:
     else:
         values = rows.columns(others)
     return np.vstack([values, np.where(sizes, sizes, np.nan)])
-
-
-def _both_ways(schema: Schema, edges: Floats, sample: Sample) -> tuple[Histograms, Histograms]:
-    """With the rows' weights, and without."""
-    weighted = _count(schema, edges, sample)
-    if (sample.weight == 1).all():
-        return weighted, weighted
-    return weighted, _count(schema, edges, sample._replace(weight=np.ones(len(sample.weight))))
-
-
-def _count(schema: Schema, edges: Floats, sample: Sample) -> Histograms:
-    weight, numbers = sample.weight * sample.stands_for, len(edges)
-    starts = cell_starts(numbers, schema.categories)
-    cells = np.empty((len(starts) - 1, len(weight)), np.intp)
-    np.add(bins_of(sample.values, edges), starts[:numbers, None], out=cells[:numbers])
-    np.add(sample.codes, starts[numbers:-1, None], out=cells[numbers:])
-    weights = np.bincount(cells.ravel(), np.tile(weight, len(cells)), starts[-1])
-    variance = weight @ weight
-    # In a table of frequencies each person was drawn alone. Where a row has a measurement of its
-    # own, its people came together.
-    if schema.columns.weight_kind == COUNTS and np.isinf(edges[:, -1]).all():
-        variance = weight @ (weight - sample.weight + 1)
-    return Histograms(weights, float(weight.sum()), float(variance))

@@ -1,5 +1,6 @@
 """What a model keeps of its features' distributions, to tell when new rows have moved."""
 
+import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from logreg_cli import limits
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.table.deciles import BINS, EDGES
@@ -35,50 +37,65 @@ class Histograms(Frozen, frozen=True):
         return self.total / self.variance * self.total if self.variance else 0.0
 
 
-class Shares(Struct, frozen=True):
+class Shares(Struct, frozen=True, dict=True):
     """`Histograms` as they are saved."""
 
     total: float
     rows: float
-    shares: bytes  # little-endian singles
+    shares: bytes  # deflated singles
 
     @classmethod
     def of(cls, counted: Histograms) -> "Shares":
-        shares = np.asarray(counted.weights / counted.total, "<f4")
-        return cls(counted.total, counted.rows, shares.tobytes())
+        return cls(counted.total, counted.rows, deflated(counted.weights / counted.total, "<f4"))
 
-    @property
+    @cached_property
     def cells(self) -> Floats:
-        return np.frombuffer(self.shares, "<f4").astype(float)
+        return _inflated(self.shares, "<f4")
 
 
 class Profile(Struct, frozen=True, dict=True):
     numbers: tuple[str, ...]  # columns of numbers, indices of sparse rows, and then bags
-    edges: bytes  # `EDGES` little-endian doubles for each
+    edges: bytes  # `EDGES` deflated doubles for each
     weighted: Shares
     unweighted: Shares | None = None  # with each row once, if the rows had weights
+    frequencies: bool = False  # whether a row's count is of people who were drawn one by one
 
     @cached_property
     def edge_table(self) -> Floats:
-        return np.frombuffer(self.edges, "<f8").reshape(-1, EDGES)
+        return _inflated(self.edges, "<f8").reshape(-1, EDGES)
 
     def is_sound(self, categories: Sequence[Category]) -> bool:
-        if len(self.edges) != 8 * EDGES * len(self.numbers):
+        if len(self.edge_table) != len(self.numbers):
             return False
         starts = cell_starts(len(self.numbers), categories)
         return bool((self.edge_table[:, 1:] >= self.edge_table[:, :-1]).all()) and all(
             0 < own.total < 1e300
             and 0 < own.rows < 1e300
-            and len(own.shares) == 4 * starts[-1]
+            and len(own.cells) == starts[-1]
             and ((own.cells >= 0) & (own.cells <= 1)).all()
             and np.allclose(np.add.reduceat(own.cells, starts[:-1]), 1)
             for own in filter(None, (self.weighted, self.unweighted))
         )
 
 
+def deflated(values: Floats | float, layout: str) -> bytes:
+    """Edges have few digits and deciles have equal shares, so this saves about two thirds."""
+    return zlib.compress(np.asarray(values, layout).tobytes())
+
+
+def _inflated(content: bytes, layout: str) -> Floats:
+    try:
+        plain = zlib.decompressobj().decompress(content, limits.MODEL_BYTES)
+    except zlib.error:
+        raise ValueError("the profile cannot be unpacked") from None
+    with np.errstate(invalid="ignore"):  # a damaged file may hold a signalling NaN
+        return np.frombuffer(plain, layout).astype(float)
+
+
 def cell_starts(numbers: int, categories: Sequence[Category]) -> Ints:
     """Where each feature's cells start, and where the last one's end."""
-    return np.cumsum([0, *[BINS] * numbers, *(len(own.levels) + 1 for own in categories)])
+    slots = np.array([len(own.levels) + 1 for own in categories], np.intp)
+    return np.concatenate([[0], np.full(numbers, BINS), slots]).cumsum()
 
 
 class Pooling(NamedTuple):
