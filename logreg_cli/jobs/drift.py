@@ -14,7 +14,7 @@ from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.category import Category
 from logreg_cli.terms.histograms import learn_profile
-from logreg_cli.terms.profile import Histograms, Profile, Shares
+from logreg_cli.terms.profile import Histograms, Profile
 from logreg_cli.terms.schema import Schema
 
 LEAST_ROWS = 20  # fewer are a look at some cases, and no sample
@@ -73,14 +73,10 @@ def measure_drift(schema: Schema, batch: Histograms, weighted: bool) -> Drift | 
     names, starts, of_new, of_training = schema.pooling
     if not (names and batch.rows):
         return Drift(dict.fromkeys(names, 0.0), [], {})
-    new = Binned(np.bincount(of_new, batch.weights / batch.total, starts[-1]), batch.rows)
-
-    def binned(saved: Shares) -> Binned:
-        return Binned(np.bincount(of_training, saved.cells, starts[-1]), saved.rows)
-
+    new = Binned.of(np.asarray(batch.weights) / batch.total, of_new, batch.rows)
     # Rows without weights may be like training's rows, or like the people that those stood for.
     references = [profile.weighted, None if weighted else profile.unweighted]
-    olds = [binned(saved) for saved in references if saved]
+    olds = [Binned.of(saved.cells, of_training, saved.rows) for saved in references if saved]
     indices, beyond = zip(*(stability(old, new, starts[:-1]) for old in olds), strict=True)
     index = np.min(indices, axis=0)
     moved = np.flatnonzero((index > _MOVED) & np.all(beyond, axis=0))

@@ -15,9 +15,14 @@ class Binned(NamedTuple):
     shares: Floats  # of each feature's bins in turn
     rows: float
 
+    @classmethod
+    def of(cls, cells: Floats, bins: Ints, rows: float) -> "Binned":
+        """From each cell's share and bin. There are as many bins as cells, and some stay empty."""
+        return cls(np.bincount(bins, cells, len(cells)).astype(float), rows)
+
 
 class Stability(NamedTuple):
-    index: Floats
+    psi: Floats
     beyond_chance: Mask
 
 

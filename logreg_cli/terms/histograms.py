@@ -2,10 +2,11 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
+from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import DATE
 from logreg_cli.runtime.dataset import Dataset
@@ -14,9 +15,6 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
 from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts, deflated
 from logreg_cli.terms.schema import Schema
-
-if TYPE_CHECKING:
-    from logreg_cli.matrix.sparse import Sparse
 
 # A sample of n rows moves an index of 0.2 by about 0.9 / sqrt(n).
 _SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, (1_000, 50_000)
@@ -31,7 +29,7 @@ class Sample(NamedTuple):
     stands_for: Floats  # how many rows of the table
 
 
-class _Cells(NamedTuple):
+class _Cells(Frozen, frozen=True):
     schema: Schema
     edges: Floats
     frequencies: bool
@@ -194,13 +192,16 @@ def _values(schema: Schema, names: tuple[str, ...], rows: Rows) -> Floats:
     """A bag is measured by its size: its number of words, or its values' absolute sum."""
     if not schema.plan.bags:
         return rows.columns(names)
-    bags = {asked.column: rows.bags[asked] for asked in reversed(schema.plan.bags)}
-    sizes = [abs(bags[name].values) @ np.ones(len(bags[name].keys)) for name in names[-len(bags) :]]
-    others = names[: -len(bags)]
+    from logreg_cli.matrix.sparse import Sparse, with_values
+
+    bags = {asked.column: rows.bags[asked].values for asked in reversed(schema.plan.bags)}
+    others, of_bags = names[: -len(bags)], [bags[name] for name in names[-len(bags) :]]
+    sizes = [with_values(x, np.abs(x.data)) @ np.ones(x.shape[1]) for x in of_bags]
     if schema.indexed and others:
         position = {name: slot for slot, name in enumerate(schema.indexed.names)}
         (part,) = schema.indexed.encode(schema.inputs(rows))
-        values = cast("Sparse", part).x[:, [position[name] for name in others]].toarray().T
+        assert isinstance(part, Sparse)
+        values = part.x[:, [position[name] for name in others]].toarray().T
     else:
         values = rows.columns(others)
     return np.vstack([values, np.where(sizes, sizes, np.nan)])

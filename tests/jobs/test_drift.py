@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from dask_processes import running
 from drawn import saved, table, with_gaps
 from hypothesis import given
 from hypothesis import strategies as st
@@ -205,6 +206,22 @@ def test_blocks_change_nothing(model, small_blocks):
     fitted = train(saved(OLD[:300]))
     expected = drift(train(OLD[:300]), MOVED[:300]).by_column
     assert drift(fitted, saved(MOVED[:300])).by_column == approx(expected)
+
+
+def test_disk_and_cluster_take_the_same_sample(monkeypatch, tmp_path):
+    monkeypatch.setattr("logreg_cli.readers.text.PIECE_BYTES", 40_000)
+    monkeypatch.setattr("logreg_cli.terms.histograms._SAMPLE_ROWS", (500, 500))
+    old, new = tmp_path / saved(OLD, "old.tsv"), tmp_path / saved(MOVED[:400], "new.tsv")
+
+    def outcome(**settings):
+        fitted = train(old, **settings)
+        return fitted.schema.profile, drift(fitted, new, **settings)
+
+    expected = outcome()
+    with running(tmp_path, 1) as dask:
+        assert outcome(cluster=dask.address) == expected
+    monkeypatch.setattr("logreg_cli.runtime.local.Machine.admit", lambda *_: False)
+    assert outcome() == expected
 
 
 def test_a_sample_is_not_fooled_by_a_period(monkeypatch):
