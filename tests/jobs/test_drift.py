@@ -3,6 +3,7 @@
 import json
 import warnings
 from base64 import b64encode
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def drift(model, rows, **settings):
         data = open_new(
             job.data, model.schema, job.settings, workspace, labelled=True, needs_label=False
         )
-        return data.drift(data.read()[0].sum(lambda new: new.oddities))
+        return data.drift(data.read()[0].sum(attrgetter("oddities")))
 
 
 def notices(model, rows):
