@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from logreg_cli.cli import options
-from logreg_cli.cli.terminal import say
+from logreg_cli.cli.terminal import notify, say
 from logreg_cli.runtime.output import check_outputs
 
 
@@ -36,5 +36,5 @@ def plot_boundary(
 
     from logreg_cli.reports.plot_boundary import plot_boundary as draw
 
-    draw(options.load_model(model_path), job, x, y, output)
+    notify(draw(options.load_model(model_path), job, x, y, output))
     say(f"Saved {output}" + ("" if job else ", with no points, as no DATA was given."))

@@ -1,5 +1,8 @@
 """What a user should be told about a fit that was accepted."""
 
+import math
+from contextlib import suppress
+
 import numpy as np
 
 from logreg_cli.errors import FitError, count, quoted
@@ -8,22 +11,87 @@ from logreg_cli.inference.estimability import Separation, collinear_slots
 from logreg_cli.jobs.fit import Fit, fit
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.jobs.problem import pose
+from logreg_cli.matrix import Floats
+from logreg_cli.metrics.measures import Value
+from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.options.settings import Settings
 from logreg_cli.solvers import SOLVERS
+from logreg_cli.solvers.loop import ROUGH_TOLERANCE
 from logreg_cli.terms.schema import Schema
 
 _SIDE_CHECK_WORK = 1e9  # rows x weights squared, for checks that the fit does not depend on
 _SIDE_CHECK_WEIGHTS = 500
+_CLOSE = 1e-3  # losses that differ by a smaller share are as good as equal
 
 
 def about_fit(fitted: Fit, settings: Settings) -> list[str]:
     notes, solution = _collinearity(fitted, settings), fitted.solution
     if not solution.converged:
         notes.append(
-            f"{settings.solver} ran {count(solution.iterations, 'pass')} and has not converged. "
-            "--solver auto finds the exact optimum."
+            f"{settings.solver} ran {count(solution.iterations, 'pass')} and has not converged"
+            f"{_distance_left(fitted, settings)}. --solver auto finds the exact optimum."
         )
     return notes
+
+
+def _distance_left(fitted: Fit, settings: Settings) -> str:
+    """By the optimum where that is quickly found, and otherwise by the slope."""
+    objective, point = fitted.objective, fitted.solution.point
+    if _is_small(fitted.problem.schema, 10 * objective.design.rows):
+        with suppress(FitError):
+            least = fit(fitted.problem, _by_newton(settings)).solution.point.value
+            if 0 < least < point.value:
+                own, best = (
+                    value / objective.design.total_weight for value in (point.value, least)
+                )
+                excess, loss = own / best - 1, "penalised loss" if settings.penalised else "loss"
+                digits = max(4, 1 - math.floor(math.log10(own - best)))
+                gap = f"{100 * excess:.{max(0, 1 - math.floor(math.log10(100 * excess)))}f}%"
+                return (
+                    f"{', but is close' if excess < _CLOSE else ''}: its {loss} is {gap} above the "
+                    f"least possible ({own:.{digits}f} against {best:.{digits}f} a row)"
+                )
+    slope = objective.violation(point)
+    return f": the steepest slope left is {slope:.2g}, and {ROUGH_TOLERANCE:g} would do"
+
+
+def _by_newton(settings: Settings) -> Settings:
+    return replace(settings, solver="newton", iters=None, tol=None, init=None)
+
+
+def constant_loss(training: Floats, tested: Outcomes) -> float:
+    """The mean log loss of always stating the shares that the classes have in `training`."""
+    totals = tested.confusion.sum(axis=1)
+    with np.errstate(divide="ignore"):
+        return float(
+            -totals[totals > 0] @ np.log(training / training.sum())[totals > 0] / totals.sum()
+        )
+
+
+def about_skill(
+    loss: float, constant: float, auc: Value, settings: Settings, subject: str = "The model"
+) -> list[str]:
+    """Class weights shift every probability on purpose, so under them only the ranking counts."""
+    if settings.class_weight:
+        is_worse, figures = auc is not None and auc < 0.5, f"AUC {auc or 0:.4f} against 0.5"
+    else:
+        is_worse = loss > constant * (1 + _CLOSE)
+        figures = f"log loss {loss:.4f} against {constant:.4f}"
+    remedy = "Use fewer columns" if settings.l2 == "auto" else "Try --l2 auto or fewer columns"
+    note = (
+        f"{subject} is worse than a constant on its test rows: {figures}. {remedy}, "
+        "and check that those rows are like the training rows."
+    )
+    return [note] if is_worse else []
+
+
+def about_idle_order(settings: Settings, splits: bool) -> list[str]:
+    if settings.order_by is None or splits:
+        return []
+    return [
+        "--order-by has no rows to split here. To score on the latest rows, train anew with "
+        "--holdout 0.2, or run multitest with no --test."
+    ]
 
 
 def separation_unchecked_by(settings: Settings, learned: Learned) -> list[str]:
@@ -34,7 +102,7 @@ def separation_unchecked_by(settings: Settings, learned: Learned) -> list[str]:
         or not _is_small(learned.schema, learned.census.rows)
     ):
         return []
-    exact = replace(settings, solver="newton", iters=None, tol=None, init=None)
+    exact = _by_newton(settings)
     try:
         fit(pose(learned, exact), exact)
     except FitError as error:

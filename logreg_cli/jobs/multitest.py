@@ -1,29 +1,40 @@
 """The `multitest` job: the same training repeated with fresh seeds, scored on unseen rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from statistics import stdev
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial, reduce
+from operator import attrgetter
+from statistics import fmean, stdev
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from logreg_cli.errors import FitError, count
+from logreg_cli.errors import DataError, FitError, count
 from logreg_cli.frozen import replace
+from logreg_cli.jobs import findings
+from logreg_cli.jobs.copies import Copies, Known, are_many, describe_copies, find_copies, row_hashes
 from logreg_cli.jobs.evaluate import score_held_out, score_new
-from logreg_cli.jobs.fit import fit, solver_settings
+from logreg_cli.jobs.fit import Fit, fit, solver_settings
+from logreg_cli.jobs.leaks import about_leaks
 from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
 from logreg_cli.jobs.preparation import Learned, Task
-from logreg_cli.jobs.problem import pose
+from logreg_cli.jobs.problem import Problem, pose
+from logreg_cli.jobs.sample import Sample, draw_sample
 from logreg_cli.jobs.tuning import FOLDS, tuned
 from logreg_cli.metrics.gates import Gate, Verdict, require_clear_event
 from logreg_cli.metrics.measures import METRICS, RANKED, Value, mean
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.options.config import Job, as_tables
 from logreg_cli.options.settings import Settings
-from logreg_cli.runtime.dataset import merge
+from logreg_cli.runtime.dataset import Dataset, merge
 from logreg_cli.runtime.progress import track
 from logreg_cli.runtime.workspace import Workspace, open_workspace
 from logreg_cli.solvers import SOLVERS
-from logreg_cli.table.splits import Split, derive_seed, folds, holdout
+from logreg_cli.table.loader import Table
+from logreg_cli.table.rows import Rows
+from logreg_cli.table.splits import derive_seed, folds, holdout, keyed_folds
+from logreg_cli.table.timeline import Span, Split, span_of
+
+BY_FOLD = ("error_rate", "log_loss", "auc")
 
 
 class Multitest(TypedDict):
@@ -31,6 +42,7 @@ class Multitest(TypedDict):
 
     data: str
     scored_on: str
+    held_out: list[Span]  # under --order-by, of each fold
     runs: int
     seeds: list[int]
     l2: float | str
@@ -43,42 +55,71 @@ class Multitest(TypedDict):
     gates: NotRequired[list[Verdict]]
 
 
+class _Fold(NamedTuple):
+    """One model on its test rows."""
+
+    outcomes: Outcomes
+    constant_loss: float
+    iterations: int
+    span: Span | None
+    copies: Copies | None  # looked for in the first run only
+
+
 class _Run(NamedTuple):
     metrics: dict[str, Value]
     approximate: bool
     notes: list[str]
+    constant_loss: float
+    iterations: int  # the most that a fold took
+    spans: list[Span]
+    by_fold: list[dict[str, Value]]  # of those that have a span
+    copies: list[Copies]
+
+
+_Trial = Callable[[Settings, int, bool], _Run]  # of a seed, and whether to look for copies
 
 
 def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
     settings = job.settings
     variants = solver_settings(settings)
-    seeds = [derive_seed(settings.seed, run) for run in range(settings.runs)]
     with open_workspace(settings) as workspace:
         task = load_task(job.data, settings, workspace)
         settings, *variants = map(task.with_defaults, [settings, *variants])
         learned = task.learn(settings)
-        notes, columns = task.notes(learned), learned.schema.columns
+        sample, columns = draw_sample(task.table.rows, learned), learned.schema.columns
+        notes = task.notes(learned) + about_leaks(sample)
+        notes += findings.about_idle_order(settings, settings.test is None or settings.tunes)
         if settings.positive is None:
             require_clear_event(gates, task.table.labels, learned.census.positive_share)
+        seeded = [_uses_chance(task, each) for each in variants]
+        one_will_do = settings.order_by and not any(seeded) and "runs" not in job.given
+        seeds = [
+            derive_seed(settings.seed, run) for run in range(1 if one_will_do else settings.runs)
+        ]
+        trial: _Trial = partial(_on_splits, task)
         if settings.test is not None:
-            method, trials = (
-                "the test file",
-                _on_test_file(task, learned, variants, seeds, workspace),
-            )
-        else:
-            method = _split_name(settings)
-            trials = (_on_splits(task, each, seed) for each in variants for seed in seeds)
+            trial = _on_test_file(task, learned, settings, workspace)
+        trials = _repeated(trial, list(zip(variants, seeded, strict=True)), seeds)
         runs = list(track(trials, "Testing", len(variants) * len(seeds)))
-    notes += [note for run in runs for note in run.notes]
+        notes += [note for run in runs for note in run.notes]
+        notes += _about_copies(task, learned, variants[0], runs[0].copies, sample)
     if any(run.approximate for run in runs):
         notes.append("AUC and average precision are approximate, as there are so many rows.")
-    results = [
-        _summary(each.solver, [run.metrics for run in runs[i * len(seeds) :][: len(seeds)]])
-        for i, each in enumerate(variants)
-    ]
+    results = []
+    for i, each in enumerate(variants):
+        own = runs[i * len(seeds) :][: len(seeds)]
+        results.append(_summary(each.solver, seeded[i], own))
+        notes += findings.about_skill(
+            results[-1]["mean_log_loss"],
+            fmean(run.constant_loss for run in own),
+            results[-1]["mean_auc"],
+            settings,
+            "The model" if len(variants) == 1 else f"The model of {each.solver}",
+        )
     return Multitest(
         data=task.table.name,
-        scored_on=method,
+        scored_on=_split_name(settings, runs[0].spans),
+        held_out=runs[0].spans,
         runs=len(seeds),
         seeds=seeds,
         l2=settings.ridge,
@@ -91,73 +132,154 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
     )
 
 
-def _split_name(settings: Settings) -> str:
+def _split_name(settings: Settings, spans: list[Span]) -> str:
+    if settings.test is not None:
+        return "the test file"
     grouped = f", grouped by {settings.group}" if settings.group else ""
     if settings.holdout:
-        return f"a held-out {settings.holdout:.0%}{grouped}"
-    return count(settings.folds or FOLDS, "stratified fold") + grouped
+        return f"{'the latest' if spans else 'a held-out'} {settings.holdout:.0%}{grouped}"
+    if not spans:
+        return count(settings.folds or FOLDS, "stratified fold") + grouped
+    fewer = " (the moments allow no more)" if len(spans) < (settings.folds or FOLDS) else ""
+    return f"{count(len(spans), 'fold')} in time{fewer}{grouped}"
 
 
-def _on_test_file(
-    task: Task, learned: Learned, variants: list[Settings], seeds: list[int], workspace: Workspace
-) -> Iterator[_Run]:
-    shared = variants[0].for_test
-    data = open_new(as_tables(variants[0].test), learned.schema, shared, workspace, labelled=True)
-    blocks, notes = data.read()
-    blocks = blocks.keep()
-    for settings in variants:
-        problem, run = pose(learned, settings), None
-        for seed in seeds:
-            if run is None or _uses_chance(settings):
-                own = tuned(task, learned, replace(settings, seed=seed))
-                scored = score_new(
-                    fit(problem, own).scorer(own), data, blocks, notes, learned.census.rows
-                )
-                run = _run([scored.outcomes], [f"Test rows: {note}" for note in scored.notes])
-            yield run
-
-
-def _uses_chance(settings: Settings) -> bool:
+def _uses_chance(task: Task, settings: Settings) -> bool:
+    """Whether another seed can give another result."""
     shuffles = "shuffle" in SOLVERS[settings.solver].honours and settings.shuffle is not False
-    return settings.tunes or shuffles or settings.init == "random"
+    if settings.order_by:  # no split is random, but terms are chosen on a sample
+        return shuffles or settings.init == "random" or (settings.tunes and task.chooses)
+    return shuffles or settings.init == "random" or settings.tunes or settings.test is None
 
 
-def _on_splits(task: Task, settings: Settings, seed: int) -> _Run:
+def _repeated(
+    trial: _Trial, variants: list[tuple[Settings, bool]], seeds: list[int]
+) -> Iterator[_Run]:
+    """A run that no seed changes is made once."""
+    for i, (settings, seeded) in enumerate(variants):
+        yield (first := trial(settings, seeds[0], i == 0))
+        for seed in seeds[1:]:
+            yield trial(settings, seed, False) if seeded else first
+
+
+def _on_test_file(task: Task, learned: Learned, shared: Settings, workspace: Workspace) -> _Trial:
+    schema, census = learned.schema, learned.census
+    data = open_new(as_tables(shared.test), schema, shared.for_test, workspace, labelled=True)
+    blocks, notes = data.read()
+    blocks, problems = blocks.keep(), dict[str, Problem]()
+
+    def trial(settings: Settings, seed: int, compare: bool) -> _Run:
+        if settings.solver not in problems:
+            problems.clear()  # each holds all the rows
+            problems[settings.solver] = pose(learned, settings)
+        own = tuned(task, learned, replace(settings, seed=seed))
+        fitted = fit(problems[settings.solver], own)
+        scored = score_new(fitted.scorer(own), data, blocks, notes, census.rows)
+        rows = blocks.view(attrgetter("rows")) if compare else None
+        fold = _fold(learned, fitted, own, scored.outcomes, None, rows)
+        return _run([fold], [f"Test rows: {note}" for note in scored.notes])
+
+    return trial
+
+
+def _on_splits(task: Task, settings: Settings, seed: int, compare: bool) -> _Run:
     splits: Iterable[Split] = (
         [holdout(task.table, settings.holdout, seed)]
         if settings.holdout
-        else folds(task.table, settings.folds or FOLDS, seed)
+        else folds(task.table, settings.folds or FOLDS, seed, nested=settings.tunes)
     )
-    outcomes = []
-    for number, (training, held_out) in enumerate(splits):
+    return _cross_validate(task, splits, settings, seed, compare and not task.table.splits_rows)
+
+
+def _cross_validate(
+    task: Task, splits: Iterable[Split], settings: Settings, seed: int, compare: bool
+) -> _Run:
+    def tested(number: int, training: Table, held_out: Dataset[Rows]) -> _Fold:
         try:
             fold = replace(task, table=training)
             learned = fold.learn(settings)
             own = tuned(fold, learned, replace(settings, seed=derive_seed(seed, number)))
-            outcomes.append(score_held_out(fit(pose(learned, own), own).scorer(own), held_out, own))
+            fitted = fit(pose(learned, own), own)
         except FitError as error:
             raise FitError(f"In the training rows of fold {number + 1}: {error}") from None
-    return _run(outcomes, [])
+        outcomes, span = (
+            score_held_out(fitted.scorer(own), held_out, own),
+            span_of(training, held_out),
+        )
+        return _fold(learned, fitted, own, outcomes, span, held_out if compare else None)
+
+    return _run([tested(number, *split) for number, split in enumerate(splits)], [])
 
 
-def _run(folds: list[Outcomes], notes: list[str]) -> _Run:
+def _fold(
+    learned: Learned,
+    fitted: Fit,
+    settings: Settings,
+    outcomes: Outcomes,
+    span: Span | None,
+    compared: Dataset[Rows] | None,
+) -> _Fold:
+    copies = None
+    if compared is not None:
+        copies = find_copies(
+            Known.of(learned), compared, fitted.scorer(settings), outcomes, settings
+        )
+    constant = findings.constant_loss(learned.census.class_totals, outcomes)
+    return _Fold(outcomes, constant, fitted.solution.iterations, span, copies)
+
+
+def _about_copies(
+    task: Task, learned: Learned, settings: Settings, found: list[Copies], sample: Sample | None
+) -> list[str]:
+    """Oversampling leaves hardly a row of its class uncopied, so folds are also made anew."""
+    if not (found and are_many(found, sample)):
+        return []
+    apart, table = None, task.table
+    if settings.test is None and not (table.order or table.roles.group):
+        splits = keyed_folds(
+            table, settings.folds or FOLDS, partial(row_hashes, learned.schema.plan)
+        )
+        with suppress(DataError, FitError):  # too few different rows
+            apart = _cross_validate(task, splits, settings, settings.seed, False).metrics["auc"]
+    return [describe_copies(found, table.labels.modelled, apart)]
+
+
+def _run(folds: list[_Fold], notes: list[str]) -> _Run:
     """Pooled over the folds, except that scores of different models are not ranked together."""
-    ranked = {name: mean(METRICS[name].compute(fold) for fold in folds) for name in RANKED}
-    approximate = any(fold.approximate for fold in folds)
-    pooled = reduce(merge, folds)
+    outcomes = [fold.outcomes for fold in folds]
+    ranked = {name: mean(METRICS[name].compute(own) for own in outcomes) for name in RANKED}
+    by_fold = [
+        {name: METRICS[name].compute(fold.outcomes) for name in BY_FOLD}
+        for fold in folds
+        if fold.span
+    ]
+    constant = fmean([fold.constant_loss for fold in folds], [own.total for own in outcomes])
+    approximate = any(own.approximate for own in outcomes)
+    pooled = reduce(merge, outcomes)
     metrics = {
         n: ranked[n] if n in ranked else metric.compute(pooled) for n, metric in METRICS.items()
     }
-    return _Run(metrics, approximate, notes)
+    return _Run(
+        metrics, approximate, notes, constant, max(fold.iterations for fold in folds),
+        [fold.span for fold in folds if fold.span], by_fold,
+        [fold.copies for fold in folds if fold.copies],
+    )  # fmt: skip
 
 
-def _summary(solver: str, runs: list[dict[str, Value]]) -> dict[str, Any]:
+def _summary(solver: str, seeded: bool, own: list[_Run]) -> dict[str, Any]:
+    runs = [run.metrics for run in own]
     error_rates = [run["error_rate"] or 0.0 for run in runs]
     return {
         "solver": solver,
+        "iterations": max(run.iterations for run in own),
+        "seeded": seeded,
         "error_rates": error_rates,
         "log_losses": [run["log_loss"] for run in runs],
         "aucs": [run["auc"] for run in runs],
+        "by_fold": [
+            {name: mean(run[name] for run in fold) for name in BY_FOLD}
+            for fold in zip(*(run.by_fold for run in own), strict=True)
+        ],
         "std_error_rate": stdev(error_rates) if len(runs) > 1 else 0.0,
         **{f"mean_{name}": mean(run[name] for run in runs) for name in METRICS},
     }

@@ -1,7 +1,8 @@
 """The `train` job: load, split, tune, fit, measure, and say what happened."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen, replace
@@ -9,10 +10,12 @@ from logreg_cli.jobs import findings
 from logreg_cli.jobs.drift import profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
+from logreg_cli.jobs.leaks import about_leaks
 from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
 from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.record import make_model
+from logreg_cli.jobs.sample import Sample, draw_sample
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.metrics.evaluation import Evaluation
@@ -25,6 +28,10 @@ from logreg_cli.runtime.memory import Memory
 from logreg_cli.runtime.workspace import Workspace, open_workspace
 from logreg_cli.table.rows import Rows
 
+if TYPE_CHECKING:
+    from logreg_cli.jobs.copies import Known
+    from logreg_cli.table.timeline import Span
+
 
 class Training(Frozen, frozen=True):
     """What a training run found out beyond the model. It is not saved."""
@@ -34,6 +41,8 @@ class Training(Frozen, frozen=True):
     test: Evaluation | None
     warnings: list[str]
     history: list[Snapshot]
+    averaged_from: float | None = None  # in passes
+    held_out: "Span | None" = None  # under --order-by
 
 
 class _Posed(NamedTuple):
@@ -44,6 +53,9 @@ class _Posed(NamedTuple):
     held_out: Dataset[Rows] | None = None
     start: Floats | None = None
     earlier: Quadratic | None = None
+    span: "Span | None" = None
+    sample: Sample | None = None
+    known: "Known | None" = None  # if test rows are to be compared with the training rows
 
 
 def run_training(
@@ -64,7 +76,7 @@ def run_training(
             if resume
             else _fresh(job, settings, workspace)
         )
-        settings, problem = posed.settings, posed.problem
+        asked, settings, problem = settings, posed.settings, posed.problem
         fitted = fit(problem, settings, posed.start, record)
         limit = Memory(settings.memory).exact_scores(len(problem.blocks))
         outcomes = problem.blocks.sum(
@@ -75,51 +87,86 @@ def run_training(
 
         labels, columns = model.schema.labels, model.schema.columns
         on_training = Evaluation(outcomes, labels, columns.trials, columns.weight_kind)
-        on_test = _test(model, posed, workspace)
         notes = posed.notes + findings.about_fit(fitted, settings) + on_training["warnings"]
-        notes += [f"Test rows: {note}" for note in (on_test["warnings"] if on_test else [])]
-    return model, Training(posed.table, on_training, on_test, notes + model.caveats, fitted.history)
+        on_test, test_rows = _test(model, posed, workspace) or (None, None)
+        if on_test and test_rows:
+            notes += [f"Test rows: {note}" for note in on_test["warnings"]]
+            notes += _about_copies(model, posed, on_test.outcomes, test_rows)
+            constant = findings.constant_loss(outcomes.confusion.sum(axis=1), on_test.outcomes)
+            notes += findings.about_skill(on_test["log_loss"], constant, on_test["auc"], asked)
+    return model, Training(
+        posed.table, on_training, on_test, notes + model.caveats, fitted.history,
+        fitted.solution.averaged_from, posed.span,
+    )  # fmt: skip
 
 
 def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
-    task, held_out = load_task(job.data, settings, workspace), None
-    settings = task.with_defaults(settings)
+    task, held_out, span = load_task(job.data, settings, workspace), None, None
+    settings, whole = task.with_defaults(settings), task.table
     if settings.holdout:
         from logreg_cli.table.splits import holdout
+        from logreg_cli.table.timeline import span_of
 
-        table, held_out = holdout(task.table, settings.holdout, settings.seed)
-        task = replace(task, table=table)
+        table, held_out = holdout(whole, settings.holdout, settings.seed)
+        task, span = replace(task, table=table), span_of(whole, held_out)
     learned = task.learn(settings)
-    notes = task.notes(learned)
+    sample = draw_sample(whole.rows, learned)
+    notes = task.notes(learned) + about_leaks(sample)
+    notes += findings.about_idle_order(settings, bool(settings.holdout or settings.tunes))
     if settings.tunes or settings.threshold is not None:
         from logreg_cli.jobs.tuning import tuned
 
         settings = tuned(task, learned, settings)
     notes += findings.separation_unchecked_by(settings, learned)
+    known = None
+    if settings.test is not None or (settings.holdout and not whole.splits_rows):
+        from logreg_cli.jobs.copies import Known
+
+        known = Known.of(learned)  # now, as posing may use the rows up
     problem = pose(profiled(learned), settings, consume=held_out is None)
-    return _Posed(task.table.name, problem, settings, notes, held_out)
+    return _Posed(
+        task.table.name, problem, settings, notes, held_out, span=span, sample=sample, known=known
+    )
 
 
 def _resumed(model: FittedModel, job: Job, settings: Settings, workspace: Workspace) -> _Posed:
     from logreg_cli.jobs.resume import pose_resumed
 
     problem, start, earlier, notes = pose_resumed(model, job, settings, workspace)
+    notes += findings.about_idle_order(settings, splits=False)
     return _Posed(job.name, problem, settings, notes, None, start, earlier)
 
 
-def _test(model: FittedModel, posed: _Posed, workspace: Workspace) -> Evaluation | None:
+def _test(
+    model: FittedModel, posed: _Posed, workspace: Workspace
+) -> tuple[Evaluation, Dataset[Rows]] | None:
     schema, settings, scorer = model.schema, posed.settings, model.scorer()
     labels, columns = schema.labels, schema.columns
     if settings.test is not None:
         data = open_new(
             as_tables(settings.test), schema, settings.for_test, workspace, labelled=True
         )
-        outcomes, kind, notes = score_new(scorer, data, *data.read(), model.fit.rows)
-        return Evaluation(outcomes, labels, columns.trials, kind, notes)
+        blocks, notes = data.read()
+        blocks = blocks.keep() if posed.known else blocks
+        outcomes, kind, notes = score_new(scorer, data, blocks, notes, model.fit.rows)
+        rows = blocks.view(attrgetter("rows"))
+        return Evaluation(outcomes, labels, columns.trials, kind, notes), rows
     if posed.held_out is not None:
         outcomes = score_held_out(scorer, posed.held_out, settings)
-        return Evaluation(outcomes, labels, columns.trials, columns.weight_kind)
+        return Evaluation(outcomes, labels, columns.trials, columns.weight_kind), posed.held_out
     return None
+
+
+def _about_copies(
+    model: FittedModel, posed: _Posed, outcomes: Outcomes, rows: Dataset[Rows]
+) -> list[str]:
+    if posed.known is None:
+        return []
+    from logreg_cli.jobs.copies import are_many, describe_copies, find_copies
+
+    found = [find_copies(posed.known, rows, model.scorer(), outcomes, posed.settings)]
+    classes = model.schema.labels.modelled
+    return [describe_copies(found, classes)] if are_many(found, posed.sample) else []
 
 
 def _plain(value: Any) -> Any:

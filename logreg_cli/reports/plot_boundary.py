@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from logreg_cli.errors import UsageError, count
+from logreg_cli.errors import UsageError, count, quote
 from logreg_cli.inference.importance import importances
 from logreg_cli.jobs.new_data import NewRows, open_new
 from logreg_cli.matrix import Floats, Ints, links
@@ -29,7 +29,8 @@ _LEGEND_CLASSES = 20
 
 def plot_boundary(
     model: FittedModel, job: Job | None, x: str | None, y: str | None, path: str
-) -> None:
+) -> list[str]:
+    """Gives notices about the picture."""
     schema = model.schema
     axes_columns = _choose_axes(model, x, y)
     numbers = [schema.numbers[column] for column in axes_columns]
@@ -43,6 +44,9 @@ def plot_boundary(
     ]
     grid = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in spans))
     probabilities = _probabilities(model, axes_columns, grid)
+    decided, only = decide(probabilities, model.threshold), None
+    if (decided == decided[0]).all():
+        only = schema.labels.modelled[decided[0]]
 
     with figure_file(path, 7.5, 5.5) as figure:
         axes, names = figure.subplots(), schema.labels.modelled
@@ -51,7 +55,7 @@ def plot_boundary(
                 axes.plot(grid[0], curve, color=colour(code, len(names)))
             heights = classes if len(names) == 2 else 1.05 + 0.2 * classes / len(names)
             points = np.vstack([points, heights])
-            changes = np.flatnonzero(np.diff(decide(probabilities, model.threshold)))
+            changes = np.flatnonzero(np.diff(decided))
             axes.vlines((grid[0][changes] + grid[0][changes + 1]) / 2, 0, 1, color="black")
             axes.set_ylabel("probability")
         else:
@@ -71,7 +75,15 @@ def plot_boundary(
             figure.legend(title=title, loc="outside lower center", ncols=min(len(names), 5))
         axes.set(xlabel=label(numbers[0].name, 60), xlim=spans[0])
         figure.suptitle(f"Decision boundary for {label(schema.labels.column, 50)}")
-        axes.set_title(_remarks(model, len(numbers), len(classes), total), fontsize="small")
+        absence = (
+            "" if only is None else f"No boundary in view: all of it is predicted as {label(only)}"
+        )
+        remarks = _remarks(model, len(numbers), len(classes), total)
+        axes.set_title("\n".join(filter(None, [absence, remarks])), fontsize="small")
+    if only is None:
+        return []
+    remedy = " Try other columns for --x and --y." if len(schema.numbers) > len(numbers) else ""
+    return [f"No boundary is in view: the model predicts {quote(only)} all over the plot.{remedy}"]
 
 
 def _choose_axes(model: FittedModel, x: str | None, y: str | None) -> list[int]:

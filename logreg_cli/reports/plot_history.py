@@ -24,7 +24,7 @@ def plot_history(model: FittedModel, training: Training, path: str) -> None:
         shown = sorted(lines, key=lambda line: -strength[line[0], line[2].slot])[:_WEIGHT_PANELS]
     with figure_file(path, 8, 2.2 + 1.3 * len(shown)) as sheet:
         top, *panels = sheet.subplots(1 + len(shown), sharex=True)
-        sheet.suptitle(describe_fit(model))
+        sheet.suptitle(describe_fit(model, "stopped"))
         top.plot(losses, marker="." if len(losses) < 30 else "", color="black", linewidth=1)
         top.set_ylabel("mean log loss")
         if losses.min() > 0 and losses.max() > 20 * losses.min():
@@ -43,6 +43,14 @@ def plot_history(model: FittedModel, training: Training, path: str) -> None:
             )
             axes.set_title(title, fontsize="medium")
             axes.set_ylabel("weight")
+        if (start := training.averaged_from) is not None:
+            for axes in (top, *panels):
+                axes.axvspan(start, history[-1].passes, color="0.92", zorder=0)
+            top.annotate(
+                f"from pass {start:g} on, the weights are averaged",
+                (start, 1), (4, -4), xycoords=("data", "axes fraction"),
+                textcoords="offset points", va="top", fontsize="small",
+            )  # fmt: skip
         cut = (
             f" (the {len(shown)} strongest of {len(lines):,} weights)" if shown is not lines else ""
         )

@@ -1,6 +1,6 @@
 """The report of `train`."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -21,9 +21,13 @@ from logreg_cli.reports.wording import (
     left_out_facts,
     on_one_line,
     short_path,
+    span_facts,
 )
 from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.terms.syntax import written
+
+if TYPE_CHECKING:
+    from logreg_cli.table.timeline import Span
 
 _SCREEN_LINES = 23
 _SHOWN_CLASSES = 4
@@ -56,6 +60,7 @@ class TrainingResult(TypedDict):
     coefficients: dict[str, Any]
     train: Evaluation
     test: Evaluation | None
+    held_out: "Span | None"
     warnings: list[str]
 
 
@@ -90,6 +95,7 @@ def training_result(
         coefficients=model.with_constants,
         train=training.train,
         test=training.test,
+        held_out=training.held_out,
         warnings=training.warnings,
     )
     if ranked:
@@ -99,7 +105,13 @@ def training_result(
 
 def training_page(model: FittedModel, training: Training, path: str) -> Page:
     facts = Facts(
-        [*_column_facts(model), ("Fit", describe_fit(model)), ("Saved", path), *_hint(model)]
+        [
+            *_column_facts(model),
+            *span_facts([training.held_out] if training.held_out else []),
+            ("Fit", describe_fit(model, "stopped")),  # a note says how far from converged
+            ("Saved", path),
+            *_hint(model),
+        ]
     )
     scored = {"train": training.train, "test": training.test}
     keys = ("error_rate", "majority_error_rate", "log_loss", "auc")

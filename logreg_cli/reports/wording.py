@@ -1,12 +1,16 @@
 """Phrases that several reports use."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from logreg_cli.errors import count
 from logreg_cli.model.model import FittedModel
 from logreg_cli.solvers import SOLVERS
 from logreg_cli.table.loader import Columns
 from logreg_cli.table.weights import SAMPLING
+
+if TYPE_CHECKING:
+    from logreg_cli.table.timeline import Span
 
 FACT_WIDTH = 66
 
@@ -34,12 +38,31 @@ def describe_penalty(l2: float | str, l1: float | str) -> str:
     )
 
 
-def describe_fit(model: FittedModel) -> str:
+def describe_steps(solver: str, iterations: int) -> str:
+    return count(
+        iterations, "pass" if solver in SOLVERS and not SOLVERS[solver].exact else "iteration"
+    )
+
+
+def describe_fit(model: FittedModel, unfinished: str = "not converged") -> str:
     fit = model.fit
-    unit = "pass" if fit.solver in SOLVERS and not SOLVERS[fit.solver].exact else "iteration"
-    status = "converged in" if fit.converged else "not converged after"
+    status = "converged in" if fit.converged else f"{unfinished} after"
     penalty = describe_penalty(fit.l2, fit.l1) + (", Firth" if fit.firth else "")
-    return f"{fit.solver}, {penalty}, {status} {count(fit.iterations, unit)}"
+    return f"{fit.solver}, {penalty}, {status} {describe_steps(fit.solver, fit.iterations)}"
+
+
+def describe_moments(first: str, last: str) -> str:
+    return first if first == last else f"{first} to {last}"
+
+
+def span_facts(spans: Sequence["Span"]) -> list[tuple[str, str]]:
+    if not spans:
+        return []
+    first, last = spans[0], spans[-1]
+    groups = f", where {first['new_in']} is new" if first["new_in"] else ""
+    return [
+        ("Held out", f"{first['column']} {describe_moments(first['first'], last['last'])}{groups}")
+    ]
 
 
 def weight_facts(column: str | None, kind: str | None) -> list[tuple[str, str]]:

@@ -33,6 +33,12 @@ class Run(Frozen, frozen=True):
     seed: int = 0
     trace: Callable[[float, Floats], None] | None = None  # told the weights within a pass
 
+    @property
+    def averaged_from(self) -> float | None:
+        """After how many passes the iterates are averaged."""
+        averages = self.average and "average" in SOLVERS[self.solver].honours
+        return self.iterations / 2 if averages else None
+
 
 class WorkingSet(NamedTuple):
     """Some of the free weights, and the Hessian among them."""
@@ -54,6 +60,7 @@ class Solution(Frozen, frozen=True):
     last: Iterate
     iterations: int
     converged: bool
+    averaged_from: float | None = None
 
     @property
     def point(self) -> Point:
@@ -102,4 +109,4 @@ def minimise(
         # Stopping early is gd's own verdict. It is believed unless the slope says otherwise.
         rough = ROUGH_TOLERANCE * (10 if done < run.iterations else 1)
         converged = objective.violation(last.point) <= (run.tol if solver.exact else rough)
-    return Solution(last, done, converged)
+    return Solution(last, done, converged, run.averaged_from)

@@ -36,7 +36,7 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
     stiffest = decay[: design.dense].max(initial=0)
     step = run.step or _safe_step(objective, run, stiffest)
     limit = (0.0 if run.step else objective.variance_bound, stiffest)
-    clock = -(design.rows * run.iterations // 2) if run.average else -np.inf
+    clock = -np.inf if run.averaged_from is None else -int(design.rows * run.averaged_from)
 
     def current() -> Floats:
         return (weights + lag / clock if clock > 0 else weights)[free]

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 from msgspec import field
 
 from logreg_cli.errors import DataError, quote
@@ -17,13 +19,16 @@ from logreg_cli.table import notices
 from logreg_cli.table.kinds import CATEGORY, FREE_TEXT
 from logreg_cli.table.labels import Labels, StrayLabel, find_classes, label_key, outcome_labels
 from logreg_cli.table.notation import to_save
-from logreg_cli.table.reading import Numbered
+from logreg_cli.table.reading import Numbered, read_piece
 from logreg_cli.table.roles import Roles
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.survey import Surveyed, Surveyor, Wishes
 from logreg_cli.table.tokens import Tokens
-from logreg_cli.table.weights import SAMPLING, weight_kind, with_mean_one
+from logreg_cli.table.weights import COUNTS, SAMPLING, weight_kind, with_mean_one
+
+if TYPE_CHECKING:
+    from logreg_cli.table.moments import Order
 
 
 class Columns(msgspec.Struct, frozen=True):
@@ -59,6 +64,12 @@ class Table(Frozen, frozen=True):
     notations: dict[str, Notation]  # of those that the rows hold as numbers
     roles: Roles
     notes: tuple[str, ...]
+    order: "Order | None" = None
+
+    @property
+    def splits_rows(self) -> bool:
+        """Whether a split may share out the count of one row between its two sides."""
+        return self.columns.weight_kind == COUNTS and not (self.order or self.roles.group)
 
     def with_rows(self, rows: Dataset[Rows]) -> "Table":
         sampled = self.columns.weight_kind == SAMPLING
@@ -70,19 +81,22 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
     wanted = list(dict.fromkeys([*roles.features, *needs.kinds]))
     tokens = Tokens.parse(settings.na, names)
     label = None if roles.trials else target
+    ordering = [roles.order_by] if roles.order_by else []
     fixed = Plan(
         texts=tuple(filter(None, [label, roles.group])),
         weight=roles.weight,
         trials=(target, roles.trials) if roles.trials else (),
-        na=tokens.planned(wanted),
+        na=tokens.planned([*wanted, *ordering]),
         floors=needs.floors,
         bags=(BagOf(roles.pairs),) if roles.pairs else needs.bags,
     )
-    positions = roles.positions([*wanted, *fixed.texts, *fixed.numeric])
+    positions = roles.positions([*wanted, *fixed.texts, *fixed.numeric, *ordering])
     shards = Shards(roles.sources, positions, settings, workspace)
     certain = {name: kind for name, kind in needs.kinds.items() if kind == DATE}
     certain |= {name: CATEGORY for name in wanted if name in roles.as_typed}
     certain |= {bag.column: PAIRS if bag.unit == PAIRS else FREE_TEXT for bag in fixed.bags}
+    order = _order(roles.order_by, shards, fixed, certain) if roles.order_by else None
+    fixed = order.planned(fixed) if order else fixed
     wishes = Wishes(
         certain, {*roles.listed, *needs.kinds, *certain}, roles.as_typed, settings.min_count
     )
@@ -91,7 +105,9 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
 
     labels, label_notes = _find_labels(roles, found, shards, settings)
     numbers = [
-        n for n in found.plans[0].numbers if found.kind_of[n] in (NUMBER, BOOLEAN, certain.get(n))
+        name
+        for name in found.plans[0].numbers
+        if name in found.kind_of and found.kind_of[name] in (NUMBER, BOOLEAN, certain.get(name))
     ]
     usable = {*numbers, *(name for name, kind in found.kind_of.items() if kind == CATEGORY)}
     usable |= {bag.column for bag in fixed.bags}
@@ -110,8 +126,42 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
     ]
     notations = {name: to_save(plan.notation(name) for plan in found.plans) for name in numbers}
     rows = found.rows.view(partial(with_classes, labels))
-    table = Table(roles.title, rows, labels, columns, found.kind_of, notations, roles, tuple(notes))
+    if order and rows.sum(partial(_lacks_moment, order)):
+        faults = shards.numbered.map(partial(_find_no_moment, order, labels, found.plans))
+        raise DataError(next(filter(None, faults)))
+    table = Table(
+        roles.title, rows, labels, columns, found.kind_of, notations, roles, tuple(notes), order
+    )
     return table.with_rows(rows)
+
+
+def _order(column: str, shards: Shards, fixed: Plan, certain: Mapping[str, str]) -> "Order":
+    from logreg_cli.table.moments import Order
+
+    if DATE in (certain.get(column), shards.declared_kind(column)):
+        return Order(column, DATE)
+    return Order.guess(column, shards.sample(column), fixed.na.get(column, ()))
+
+
+def _lacks_moment(order: "Order", rows: Rows) -> int:
+    return int(np.isnan(order.moments(rows)).sum())
+
+
+def _find_no_moment(
+    order: "Order", labels: Labels, plans: list[Plan], numbered: Numbered
+) -> str | None:
+    """A row that is dropped anyway, for want of a label or a weight, needs no moment."""
+    reading = read_piece(plans, numbered)
+    rows = reading.rows
+    if rows.successes is None:
+        labelled = rows.texts[labels.column].translate(labels.code) >= 0
+    else:
+        labelled = ~np.isnan(rows.successes)
+    if not (wrong := np.isnan(order.moments(rows)) & labelled & (rows.weight > 0)).any():
+        return None
+    row = int(wrong.argmax())
+    place = numbered.piece.place(int(reading.lines[row]))
+    return f"{place}, column {quote(order.column)}: {order.complaint(rows, row)}"
 
 
 def _find_labels(

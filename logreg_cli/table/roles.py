@@ -20,6 +20,7 @@ class Roles(Frozen, frozen=True):
     weight: str | None
     trials: str | None
     group: str | None
+    order_by: str | None
     ids: tuple[str, ...]
     features: tuple[str, ...]
     listed: frozenset[str]  # in --features
@@ -45,30 +46,31 @@ class Roles(Frozen, frozen=True):
 def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
     sources = open_sources(tables, settings, Expected(_mentioned_names(settings)), like_first=True)
     names, target = _name_columns(sources[0], settings)
-    weight, trials, group = (
+    weight, trials, group, order_by = (
         None if (given := getattr(settings, role)) is None else names.choose_one(role, given)
-        for role in ("weight", "trials", "group")
+        for role in ("weight", "trials", "group", "order_by")
     )
     ids, listed, ignored, as_typed = (
         names.choose(role, getattr(settings, role))
         for role in ("id", "features", "ignore", "categorical")
     )
     lists = {"features": listed, "ignore": ignored, "id": ids}
-    singles = {"weight": weight, "trials": trials, "group": group}
+    singles = {"weight": weight, "trials": trials, "group": group, "order_by": order_by}
     for setting, own in (lists | {role: [n] for role, n in singles.items() if n}).items():
         if target in own:
             raise UsageError(
                 f"{quote(target)} is the label, so it cannot also be in {flag(setting)}. "
                 "Name the label with --target."
             )
-    unused = {target, *ignored} | (set() if listed else {weight, trials, group, *ids})
+    unused = {target, *ignored} | (set() if listed else {*singles.values(), *ids})
     features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
     if any(map(holds_pairs, sources)):
         _check_sparse(sources, settings)
-        refuse_pairs(sources[0], {"target": [target], "id": ids, "group": [group]})
+        named = {"target": [target], "id": ids, "group": [group], "order_by": [order_by]}
+        refuse_pairs(sources[0], named)
     return Roles(
-        sources, names, target, weight, trials, group, tuple(dict.fromkeys(ids)), features,
-        frozenset(listed) - unused, frozenset(as_typed), frozenset(ignored),
+        sources, names, target, weight, trials, group, order_by, tuple(dict.fromkeys(ids)),
+        features, frozenset(listed) - unused, frozenset(as_typed), frozenset(ignored),
     )  # fmt: skip
 
 

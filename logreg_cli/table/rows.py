@@ -39,8 +39,8 @@ class Rows(Frozen, frozen=True):
         return self.matrix.nbytes + self.weight.nbytes + texts + bags
 
     def columns(self, names: tuple[str, ...]) -> Floats:
-        if names == self.names:
-            return self.numbers
+        if names == self.names[: len(names)]:
+            return self.numbers[: len(names)]
         position = {name: i for i, name in enumerate(self.names)}
         return self.numbers[[position[name] for name in names]]
 

@@ -1,4 +1,4 @@
-"""Seeded, stratified splits of a table into training rows and held-out rows."""
+"""Splits of a table into training rows and held-out rows: seeded and stratified, or in time."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,18 +10,20 @@ from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers import cells
-from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
+from logreg_cli.table.timeline import Split, Timeline
 from logreg_cli.table.weights import COUNTS
 
-Split = tuple[Table, Dataset[Rows]]
 Assignment = Callable[[Rows, int], Floats]  # how much of each row's weight a part gets
 
 _MOST_DRAWN = 10**9  # NumPy's limit for drawing without replacement
 
 
-def folds(table: Table, number: int, seed: int) -> Iterator[Split]:
+def folds(table: Table, number: int, seed: int, nested: bool = False) -> Iterator[Split]:
+    """In time there may be fewer. With `nested`, their training rows can be split in turn."""
+    if table.order:
+        return Timeline(table, table.order).folds(number, nested)
     assignment, sizes = _assign(table, np.full(number, 1 / number), seed)
     if sizes.sum() < number:
         raise DataError(f"{table.name} has too few rows for {number} folds. Use fewer --folds.")
@@ -29,10 +31,21 @@ def folds(table: Table, number: int, seed: int) -> Iterator[Split]:
 
 
 def holdout(table: Table, share: float, seed: int) -> Split:
+    if table.order:
+        return Timeline(table, table.order).holdout(share)
     assignment, sizes = _assign(table, np.array([share, 1 - share]), seed)
     if not round(share * sizes.sum()):
         raise DataError(f"--holdout {share:g} of {count(sizes.sum(), 'row')} is none. Raise it.")
     return _split(table, assignment, 0)
+
+
+def keyed_folds(table: Table, number: int, key: Callable[[Rows], np.ndarray]) -> Iterator[Split]:
+    """Rows that share a hash stay together."""
+    return (_split(table, partial(_keyed_part, number, key), fold) for fold in range(number))
+
+
+def _keyed_part(number: int, key: Callable[[Rows], np.ndarray], rows: Rows, part: int) -> Floats:
+    return rows.weight * (key(rows) % number == part)
 
 
 def derive_seed(*parts: int) -> int:

@@ -70,8 +70,8 @@ class _Undecided(Exception):
 class Surveyor:
     """Reads with guessed kinds, and reads again whenever the whole table overturns a guess.
 
-    `fixed` plans the label, group and weight columns. `written` has each feature's name as it
-    stands in the file.
+    `fixed` plans the label, group, order and weight columns. `written` has each feature's name as
+    it stands in the file.
     """
 
     def __init__(
@@ -133,13 +133,14 @@ class Surveyor:
 
     def _plan(self) -> Plan:
         dates = tuple(name for name in self._named(DATE) if self._wishes.kinds.get(name) == DATE)
+        notations = {name: Notation(self._kind_of[name]) for name in self._named(BOOLEAN) + dates}
         return replace(
             self._fixed,
-            numbers=self._named(NUMBER, BOOLEAN) + dates,
+            numbers=tuple(
+                dict.fromkeys(self._named(NUMBER, BOOLEAN) + dates + self._fixed.numbers)
+            ),
             texts=tuple(dict.fromkeys(self._fixed.texts + self._named(CATEGORY))),
-            notations={
-                name: Notation(self._kind_of[name]) for name in self._named(BOOLEAN) + dates
-            },
+            notations={**self._fixed.notations, **notations},
         )
 
     def _unsure_of_points(self, plans: list[Plan]) -> tuple[str, ...]:
@@ -220,7 +221,7 @@ class Surveyor:
         pointed = np.flatnonzero((hundreds > 0) & (fractions > 0) & (others == 0))
         doubtful = self._shards.without_sure_point([unsure[column] for column in pointed])
         for name, values in survey.unreadable.items():
-            if self._kind_of.get(name) == DATE or any(map(kinds.is_amount, values.counts)):
+            if plans[0].notation(name).kind == DATE or any(map(kinds.is_amount, values.counts)):
                 doubtful.append(name)
         if not doubtful and not len(pointed):
             return True

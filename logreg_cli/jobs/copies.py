@@ -1,0 +1,222 @@
+"""Finding test rows that are exact copies of training rows, and scoring the rest."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logreg_cli.errors import quoted
+from logreg_cli.frozen import Frozen
+from logreg_cli.jobs.evaluate import score_held_out
+from logreg_cli.jobs.preparation import Learned
+from logreg_cli.jobs.sample import Sample, cells_of
+from logreg_cli.matrix import Floats, Ints, Mask
+from logreg_cli.metrics.measures import METRICS, Value, mean
+from logreg_cli.metrics.outcomes import Outcomes
+from logreg_cli.model.scoring import Scorer
+from logreg_cli.options.settings import Settings
+from logreg_cli.readers.piece import Plan
+from logreg_cli.runtime.dataset import Dataset
+from logreg_cli.table.rows import Rows
+
+Hashes = NDArray[np.uint64]
+
+_MOST_KEYS = 1_000_000  # 8 MB
+_LABEL_BITS = 16
+_CHUNK_CELLS = 1 << 16  # so that the temporary arrays stay in the CPU's cache
+_EXAMPLES, _EXAMPLE_CELLS, _JUDGED_COLUMNS = 2000, 200_000, 200
+# These keep the notice off nearly all tables of R's packages in which equal rows are natural.
+_LEAST_COPIES, _LEAST_SHARE, _SURE_SHARE, _MOST_CONFLICTS = 5, 0.02, 0.1, 0.05
+_RARE, _LEAST_RARE = 0.005, 40  # chance gives a rare row fewer equals; so many are looked at
+_ENTRY_CHANCE = 0.2  # that another row has one given word or pair
+
+
+class Known(Frozen, frozen=True):
+    """The training rows' keys: a hash of the features, and then the label's code.
+
+    Of very many rows, only those are compared whose hash `stride` divides, on both sides.
+    """
+
+    plan: Plan
+    rows: int
+    stride: int
+    keys: Hashes  # sorted and distinct
+
+    @classmethod
+    def of(cls, learned: Learned) -> "Known":
+        plan, rows = learned.schema.plan, learned.census.rows
+        stride = 1 + (rows - 1) // _MOST_KEYS
+        parts = learned.rows.map(partial(_distinct_keys, plan, stride))
+        return cls(plan, rows, stride, _distinct(np.concatenate(list(parts))))
+
+    def compare(self, rows: Rows) -> tuple[Mask, Mask, Mask]:
+        """Which rows are compared, which are copies, and which have a twin of another class."""
+        keys, compared = _keys(self.plan, self.stride, rows)
+        lowest = keys >> _LABEL_BITS << _LABEL_BITS
+        twins = self._count(lowest, lowest + (1 << _LABEL_BITS) - 1)
+        copies = twins > 0
+        copies[copies] = self._count(keys[copies], keys[copies]) > 0
+        return compared, copies, twins > copies
+
+    def _count(self, lowest: Hashes, highest: Hashes) -> np.ndarray:
+        return self.keys.searchsorted(highest, "right") - self.keys.searchsorted(lowest)
+
+
+class _Examples(NamedTuple):
+    """Some test rows, by which to judge whether their copies could be chance."""
+
+    values: Floats
+    entries: Ints  # how many words or pairs each has
+    is_copy: Mask
+
+
+class Copies(NamedTuple):
+    """Of one model's test rows."""
+
+    training_rows: int
+    stride: int
+    compared: int
+    copies: int
+    conflicts: int
+    rest: Floats  # the weight of each class among the rows that are no copies
+    error_rate: Value  # of those
+    auc: Value
+    examples: _Examples | None  # if there are copies
+
+
+def find_copies(
+    known: Known, rows: Dataset[Rows], scorer: Scorer, outcomes: Outcomes, settings: Settings
+) -> Copies:
+    """`outcomes` are those of all these rows."""
+    compared, copies, conflicts = rows.sum(partial(_tally, known))
+    counts = known.rows, known.stride, compared, copies, conflicts
+    examples = None
+    if copies:
+        wanted = min(_EXAMPLES, _EXAMPLE_CELLS / len(known.plan.features))
+        chance = wanted / max(compared, len(known.keys) / 4)  # many folds add up to few rows too
+        parts = zip(*rows.map(partial(_examples, known, chance)), strict=True)
+        examples = _Examples(*map(np.hstack, parts))
+    if copies == compared:
+        return Copies(*counts, np.zeros(len(outcomes.confusion)), None, None, examples)
+    if copies:
+        outcomes = score_held_out(scorer, rows.view(partial(_originals, known)), settings)
+    error_rate, auc = (METRICS[name].compute(outcomes) for name in ("error_rate", "auc"))
+    return Copies(*counts, outcomes.confusion.sum(axis=1), error_rate, auc, examples)
+
+
+def are_many(found: Sequence[Copies], sample: Sample | None) -> bool:
+    """Rows that are equal by nature have common values, or differ in label. Copies do neither."""
+    compared, copies, conflicts = np.sum([(f.compared, f.copies, f.conflicts) for f in found], 0)
+    if copies < max(_LEAST_COPIES, _LEAST_SHARE * compared) or conflicts > _MOST_CONFLICTS * copies:
+        return False
+    parts = zip(*(own.examples for own in found if own.examples), strict=True)
+    examples = _Examples(*map(np.hstack, parts))
+    equals = _log_chances(examples, sample) + np.log(found[0].training_rows)
+    rarest = np.argsort(equals, kind="stable")[: max(_LEAST_RARE, len(equals) // 4)]
+    is_copy = examples.is_copy[rarest[equals[rarest] < np.log(_RARE)]]
+    needed = np.clip(copies / compared / 2, _LEAST_SHARE, _SURE_SHARE)
+    return bool(is_copy.sum() >= max(2, needed * len(is_copy)))
+
+
+def describe_copies(found: Sequence[Copies], classes: Sequence[str], apart: Value = None) -> str:
+    """`apart` is the AUC of folds that keep equal rows together."""
+    copies, compared = np.sum([(f.stride * f.copies, f.stride * f.compared) for f in found], 0)
+    about = "About " if any(f.stride > 1 for f in found) else ""
+    return (
+        f"{about}{copies:,} of {compared:,} test rows are exact copies of training rows. "
+        + _describe_rest(found, classes)
+        + ("" if apart is None else f" With copies kept in one fold, the AUC is {apart:.4f}.")
+        + " Remove repeats before splitting, or keep them together with --group."
+    )
+
+
+def _describe_rest(found: Sequence[Copies], classes: Sequence[str]) -> str:
+    rest = np.sum([f.rest for f in found], axis=0)
+    if not rest.any():
+        return "None is left to score."
+    error_rate = sum((f.error_rate or 0) * f.rest.sum() for f in found) / rest.sum()
+    if (auc := mean(f.auc for f in found)) is not None:
+        return f"On the rest, the error rate is {error_rate:.4f} and the AUC {auc:.4f}."
+    left = [name for name, weight in zip(classes, rest, strict=True) if weight]
+    only = f", all of the class {quoted(left)}," if len(left) == 1 else ","
+    return f"On the rest{only} the error rate is {error_rate:.4f}."
+
+
+def _log_chances(examples: _Examples, sample: Sample | None) -> Floats:
+    """That another row equals each of these, were the columns independent."""
+    chances = examples.entries * np.log(_ENTRY_CHANCE)
+    if not len(examples.values):
+        return chances
+    values = np.hstack([examples.values, *([sample.values] if sample else [])])
+    # Each different row counts once, or copies would make their own values look common.
+    _, firsts, places = np.unique(_hash_sums(values), return_index=True, return_inverse=True)
+    for column in values[:_JUDGED_COLUMNS, firsts]:
+        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+        chances += np.log((counts - 0.9) / len(firsts))[codes[places[: len(chances)]]]
+    return chances
+
+
+def _examples(known: Known, chance: float, rows: Rows) -> _Examples:
+    rows = rows.select(np.random.default_rng(rows.index).random(len(rows)) < chance)
+    compared, copies, _ = known.compare(rows)
+    rows, entries = rows.select(compared), np.zeros(compared.sum(), np.intp)
+    for bag in known.plan.bags:
+        entries += np.diff(rows.bags[bag].values.indptr)
+    return _Examples(cells_of(known.plan, rows), entries, copies[compared])
+
+
+def _tally(known: Known, rows: Rows) -> tuple[int, ...]:
+    return tuple(int(np.count_nonzero(mask)) for mask in known.compare(rows))
+
+
+def _originals(known: Known, rows: Rows) -> Rows:
+    compared, copies, _ = known.compare(rows)
+    return rows.select(compared & ~copies)
+
+
+def _distinct_keys(plan: Plan, stride: int, rows: Rows) -> Hashes:
+    keys, compared = _keys(plan, stride, rows)
+    return _distinct(keys[compared])
+
+
+def _distinct(keys: Hashes) -> Hashes:
+    keys = np.sort(keys)  # far quicker than np.unique, which builds a hash table
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+
+
+def _keys(plan: Plan, stride: int, rows: Rows) -> tuple[Hashes, Mask]:
+    hashes = row_hashes(plan, rows)
+    return hashes << _LABEL_BITS | rows.y.astype(np.uint64), hashes % stride == 0
+
+
+def row_hashes(plan: Plan, rows: Rows) -> Hashes:
+    """48 bits of the cells that a model reads."""
+    sums = _hash_sums(rows.columns(plan.numbers))
+    if plan.texts:
+        sums = _mixed(sums) + _hash_sums(cells_of(Plan(texts=plan.texts), rows))
+    for bag in map(rows.bags.__getitem__, plan.bags):
+        values = bag.values.data.astype(float).view(np.uint64)
+        entries = _mixed(_mixed(bag.keys)[bag.values.indices] + values)
+        sums = _mixed(sums) + np.diff(np.r_[np.uint64(0), entries.cumsum()][bag.values.indptr])
+    return _mixed(sums) >> _LABEL_BITS
+
+
+def _hash_sums(columns: Floats) -> Hashes:
+    """For each row, the sum of each cell's bits times its column's own factor."""
+    width, length = columns.shape
+    factors = _mixed(np.arange(1, 1 + width, dtype=np.uint64)) | 1
+    sums, step = np.zeros(length, np.uint64), 1 + _CHUNK_CELLS // (1 + length)
+    for start in range(0, width, step):
+        bits = columns[start : start + step].view(np.uint64)
+        # A round number's bits are all at the top, where a product would lose them.
+        sums += np.einsum("i,ij->j", factors[start : start + step], bits ^ bits >> 32)
+    return sums
+
+
+def _mixed(bits: Hashes) -> Hashes:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> 31

@@ -1,0 +1,77 @@
+"""Finding a column that by itself all but decides the label, on a sample of the rows."""
+
+import numpy as np
+
+from logreg_cli.errors import quote, quoted
+from logreg_cli.jobs.sample import Sample
+from logreg_cli.matrix import Floats, Ints
+from logreg_cli.table.levels import LEAST_ROWS, MANY
+
+# Honest columns stay below this: iris's petal width reaches 0.96, and wdbc's best one 0.92.
+_DECISIVE = 0.97
+_DOUBT = 0.25  # wrong rows added to each class, so that a few rows prove nothing
+_CANDIDATES = 20
+
+
+def about_leaks(sample: Sample | None) -> list[str]:
+    if sample is None or not len(sample.values):
+        return []
+    totals = np.bincount(sample.y, sample.weight)
+    judged = np.flatnonzero(totals >= LEAST_ROWS)
+    if len(judged) < 2 or totals[judged].sum() < 0.9 * totals.sum():
+        return []
+    least = _DECISIVE + np.mean(_DOUBT / totals[judged])
+    names = sample.plan.features
+    recalls = {names[i]: _mean_recall(sample, i, judged, totals) for i in _candidates(sample)}
+    if not (found := {name: recall for name, recall in recalls.items() if recall >= least}):
+        return []
+    first, *others = found
+    share = f"{np.floor(100 * min(found.values()) + 1e-6):.0f}% of the rows"
+    if others:
+        return [
+            f"Each of {quoted(list(found))} all but decides the label: alone it is right for "
+            f"{share}. If they are known only after the outcome, they leak: use --ignore."
+        ]
+    return [
+        f"{quote(first)} all but decides the label: alone it is right for {share}. "
+        f"If it is known only after the outcome, it leaks: pass --ignore {quote(first)}."
+    ]
+
+
+def _candidates(sample: Sample) -> list[int]:
+    """Sorted by a deciding column, the labels form few runs (Wald and Wolfowitz 1940)."""
+    rows = len(sample.y)
+    # The golden ratio scatters the rows, so that a file sorted by label shows no runs among ties.
+    scattered = np.argsort(np.arange(rows) * 0.6180339887498949 % 1)
+    labels = sample.y[scattered][np.argsort(sample.values[:, scattered], axis=1)]
+    changes = np.count_nonzero(labels[:, 1:] != labels[:, :-1], axis=1)
+    sizes = np.bincount(sample.y)
+    allowed = len(sizes) + 0.4 * (rows - sizes @ sizes / rows)  # of those that chance would give
+    return [i for i in np.argsort(changes, kind="stable")[:_CANDIDATES] if changes[i] <= allowed]
+
+
+def _mean_recall(sample: Sample, column: int, judged: Ints, totals: Floats) -> float:
+    """Of the best rule that gives each level a class, or each class a range of the numbers."""
+    values, codes = np.unique(sample.values[column], return_inverse=True)  # any NaN comes last
+    shares = sample.weight / totals[sample.y] / len(judged)
+
+    def by_value(label: int) -> Floats:
+        return np.bincount(codes, shares * (sample.y == label), len(values))
+
+    best = np.zeros(len(values))
+    for label in judged.tolist():
+        best = np.maximum(best, by_value(label))
+    is_number, classes = column < len(sample.plan.numbers), len(judged)
+    supported = len(codes) // LEAST_ROWS  # with more levels than that, any label could be learned
+    if len(values) <= max(classes + 1, min(supported, MANY) if is_number else supported):
+        return float(best.sum())
+    if not is_number:
+        return 0.0
+    present = len(values) - int(np.isnan(values[-1]))
+    known = shares * (codes < present)
+    ranks = np.bincount(sample.y, known * codes) / np.maximum(np.bincount(sample.y, known), 1e-300)
+    right = np.zeros(present + 1)  # below each cut, with the best cuts between the classes so far
+    for label in judged[np.argsort(ranks[judged])].tolist():
+        below = np.r_[0, by_value(label)[:present].cumsum()]
+        right = below + np.maximum.accumulate(right - below)
+    return float(right[-1] + best[present:].sum())
