@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logreg_cli.errors import quoted
 from logreg_cli.frozen import Frozen
@@ -21,7 +20,7 @@ from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.rows import Rows
 
-Hashes = NDArray[np.uint64]
+Hashes = np.ndarray  # of uint64
 
 _MOST_KEYS = 1_000_000  # 8 MB
 _LABEL_BITS = 16
@@ -117,7 +116,7 @@ def are_many(found: Sequence[Copies], sample: Sample | None) -> bool:
     rarest = np.argsort(equals, kind="stable")[: max(_LEAST_RARE, len(equals) // 4)]
     is_copy = examples.is_copy[rarest[equals[rarest] < np.log(_RARE)]]
     needed = np.clip(copies / compared / 2, _LEAST_SHARE, _SURE_SHARE)
-    return bool(is_copy.sum() >= max(2, needed * len(is_copy)))
+    return bool(is_copy.sum() >= max(3, needed * len(is_copy)))
 
 
 def describe_copies(found: Sequence[Copies], classes: Sequence[str], apart: Value = None) -> str:
@@ -154,7 +153,8 @@ def _log_chances(examples: _Examples, sample: Sample | None) -> Floats:
     _, firsts, places = np.unique(_hash_sums(values), return_index=True, return_inverse=True)
     for column in values[:_JUDGED_COLUMNS, firsts]:
         _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        chances += np.log((counts - 0.9) / len(firsts))[codes[places[: len(chances)]]]
+        own = np.log((counts - 0.9) / len(firsts))[codes[places[: len(chances)]]]
+        chances += own / 2 if len(counts) == 2 else own  # often one of a category's many dummies
     return chances
 
 

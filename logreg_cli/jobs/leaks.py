@@ -16,7 +16,7 @@ _CANDIDATES = 20
 def about_leaks(sample: Sample | None) -> list[str]:
     if sample is None or not len(sample.values):
         return []
-    totals = np.bincount(sample.y, sample.weight)
+    totals = np.bincount(sample.y, sample.weight).astype(float)
     judged = np.flatnonzero(totals >= LEAST_ROWS)
     if len(judged) < 2 or totals[judged].sum() < 0.9 * totals.sum():
         return []
@@ -40,12 +40,16 @@ def about_leaks(sample: Sample | None) -> list[str]:
 
 def _candidates(sample: Sample) -> list[int]:
     """Sorted by a deciding column, the labels form few runs (Wald and Wolfowitz 1940)."""
-    rows = len(sample.y)
+    y, weight = sample.y, sample.weight
+    # Light rows are thinned out, as two people must not break the run of five hundred.
+    usual = np.bincount(y, weight * weight)[y] / np.bincount(y, weight)[y]
     # The golden ratio scatters the rows, so that a file sorted by label shows no runs among ties.
-    scattered = np.argsort(np.arange(rows) * 0.6180339887498949 % 1)
-    labels = sample.y[scattered][np.argsort(sample.values[:, scattered], axis=1)]
+    draws = np.arange(1, 1 + len(y)) * 0.6180339887498949 % 1
+    scattered = np.argsort(draws)
+    scattered = scattered[(draws * usual < weight)[scattered]]
+    labels = y[scattered][np.argsort(sample.values[:, scattered], axis=1)]
     changes = np.count_nonzero(labels[:, 1:] != labels[:, :-1], axis=1)
-    sizes = np.bincount(sample.y)
+    sizes, rows = np.bincount(y[scattered]), len(scattered)
     allowed = len(sizes) + 0.4 * (rows - sizes @ sizes / rows)  # of those that chance would give
     return [i for i in np.argsort(changes, kind="stable")[:_CANDIDATES] if changes[i] <= allowed]
 
@@ -56,7 +60,7 @@ def _mean_recall(sample: Sample, column: int, judged: Ints, totals: Floats) -> f
     shares = sample.weight / totals[sample.y] / len(judged)
 
     def by_value(label: int) -> Floats:
-        return np.bincount(codes, shares * (sample.y == label), len(values))
+        return np.bincount(codes, shares * (sample.y == label), len(values)).astype(float)
 
     best = np.zeros(len(values))
     for label in judged.tolist():

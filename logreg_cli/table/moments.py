@@ -85,5 +85,5 @@ def _read_period(cell: str, kind: str) -> float:
             if found := re.fullmatch(pattern, cells.fold(cell)):
                 own = found["part"]
                 number = int(own) if own.isdecimal() else cells.MONTHS.index(own.title()) + 1
-                return 100 * int(found["year"]) + number if 1 <= number <= most else math.nan
+                return 100.0 * int(found["year"]) + number if 1 <= number <= most else math.nan
     return math.nan

@@ -66,8 +66,9 @@ def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
     features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
     if any(map(holds_pairs, sources)):
         _check_sparse(sources, settings)
-        named = {"target": [target], "id": ids, "group": [group], "order_by": [order_by]}
-        refuse_pairs(sources[0], named)
+        refuse_pairs(
+            sources[0], {"target": [target], "id": ids, "group": [group], "order_by": [order_by]}
+        )
     return Roles(
         sources, names, target, weight, trials, group, order_by, tuple(dict.fromkeys(ids)),
         features, frozenset(listed) - unused, frozenset(as_typed), frozenset(ignored),
