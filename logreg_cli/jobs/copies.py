@@ -18,12 +18,15 @@ from logreg_cli.model.scoring import Scorer
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
+from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
+from logreg_cli.table.weights import COUNTS
 
 Hashes = np.ndarray  # of uint64
 
 _MOST_KEYS = 1_000_000  # 8 MB
 _LABEL_BITS = 16
+_GLANCED = 6  # columns
 _CHUNK_CELLS = 1 << 16  # so that the temporary arrays stay in the CPU's cache
 _EXAMPLES, _EXAMPLE_CELLS, _JUDGED_COLUMNS = 2000, 200_000, 200
 # These keep the notice off nearly all tables of R's packages in which equal rows are natural.
@@ -44,11 +47,15 @@ class Known(Frozen, frozen=True):
     keys: Hashes  # sorted and distinct
 
     @classmethod
-    def of(cls, learned: Learned) -> "Known":
-        plan, rows = learned.schema.plan, learned.census.rows
-        stride = 1 + (rows - 1) // _MOST_KEYS
-        parts = learned.rows.map(partial(_distinct_keys, plan, stride))
-        return cls(plan, rows, stride, _distinct(np.concatenate(list(parts))))
+    def of(cls, plan: Plan, rows: Dataset[Rows], about: int) -> "Known":
+        """`about` is roughly the number of rows."""
+        stride = 1 + (about - 1) // _MOST_KEYS
+        sizes, keys = zip(*rows.map(partial(_sampled_keys, plan, stride)), strict=True)
+        return cls(plan, sum(sizes), stride, _distinct(np.concatenate(keys)))
+
+    @classmethod
+    def of_training(cls, learned: Learned) -> "Known":
+        return cls.of(learned.schema.plan, learned.rows, learned.census.rows)
 
     def compare(self, rows: Rows) -> tuple[Mask, Mask, Mask]:
         """Which rows are compared, which are copies, and which have a twin of another class."""
@@ -59,8 +66,22 @@ class Known(Frozen, frozen=True):
         copies[copies] = self._count(keys[copies], keys[copies]) > 0
         return compared, copies, twins > copies
 
-    def _count(self, lowest: Hashes, highest: Hashes) -> np.ndarray:
-        return self.keys.searchsorted(highest, "right") - self.keys.searchsorted(lowest)
+    def _count(self, lowest: Hashes, highest: Hashes) -> Ints:
+        order, counts = np.argsort(lowest), np.empty(len(lowest), np.intp)  # far quicker in order
+        ends = self.keys.searchsorted(highest[order], "right")
+        counts[order] = ends - self.keys.searchsorted(lowest[order])
+        return counts
+
+
+def may_split_copies(table: Table, learned: Learned, settings: Settings) -> bool:
+    """A few columns mostly show that too few rows repeat, which spares comparing them whole."""
+    if table.columns.weight_kind == COUNTS and not (table.order or table.roles.group):
+        return False  # the people of one row are shared out between the sides on purpose
+    plan = learned.schema.plan
+    numbers, texts = (own[:: 1 + len(own) // _GLANCED] for own in (plan.numbers, plan.texts))
+    known = Known.of(Plan(numbers, texts, bags=plan.bags), table.rows, learned.census.rows)
+    repeats = known.rows - known.stride * len(known.keys)
+    return repeats >= max(_LEAST_COPIES, _LEAST_SHARE * (settings.holdout or 0.5) * known.rows)
 
 
 class _Examples(NamedTuple):
@@ -176,9 +197,9 @@ def _originals(known: Known, rows: Rows) -> Rows:
     return rows.select(compared & ~copies)
 
 
-def _distinct_keys(plan: Plan, stride: int, rows: Rows) -> Hashes:
+def _sampled_keys(plan: Plan, stride: int, rows: Rows) -> tuple[int, Hashes]:
     keys, compared = _keys(plan, stride, rows)
-    return _distinct(keys[compared])
+    return len(rows), _distinct(keys[compared])
 
 
 def _distinct(keys: Hashes) -> Hashes:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from logreg_cli.errors import FitError, count, quoted
+from logreg_cli.errors import FitError, count, quote, quoted
 from logreg_cli.frozen import replace
 from logreg_cli.inference.estimability import Separation, collinear_slots
 from logreg_cli.jobs.fit import Fit, fit
@@ -15,8 +15,11 @@ from logreg_cli.matrix import Floats
 from logreg_cli.metrics.measures import Value
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.options.settings import Settings
+from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.solvers import SOLVERS
 from logreg_cli.solvers.loop import ROUGH_TOLERANCE
+from logreg_cli.table.loader import Table
+from logreg_cli.table.rows import Rows
 from logreg_cli.terms.schema import Schema
 
 _SIDE_CHECK_WORK = 1e9  # rows x weights squared, for checks that the fit does not depend on
@@ -37,26 +40,34 @@ def about_fit(fitted: Fit, settings: Settings) -> list[str]:
 def _distance_left(fitted: Fit, settings: Settings) -> str:
     """By the optimum where that is quickly found, and otherwise by the slope."""
     objective, point = fitted.objective, fitted.solution.point
-    if _is_small(fitted.problem.schema, 10 * objective.design.rows):
+    least = _least_objective(fitted, settings)
+    if least is None or not 0 < least < point.value:
+        slope = objective.violation(point)
+        return f": the steepest slope left is {slope:.2g}, and {ROUGH_TOLERANCE:g} would do"
+    own, best = np.array([point.value, least]) / objective.design.total_weight
+    excess, digits = own / best - 1, max(4, _decimals(own - best))
+    verdict = ", but is close" if excess < _CLOSE else ""
+    loss = "penalised loss" if settings.penalised else "loss"
+    return (
+        f"{verdict}: its {loss} is {excess:.{_decimals(100 * excess)}%} above the least possible "
+        f"({own:.{digits}f} against {best:.{digits}f} a row)"
+    )
+
+
+def _least_objective(fitted: Fit, settings: Settings) -> float | None:
+    if _is_small(fitted.problem.schema, 10 * fitted.objective.design.rows):
         with suppress(FitError):
-            least = fit(fitted.problem, _by_newton(settings)).solution.point.value
-            if 0 < least < point.value:
-                own, best = (
-                    value / objective.design.total_weight for value in (point.value, least)
-                )
-                excess, loss = own / best - 1, "penalised loss" if settings.penalised else "loss"
-                digits = max(4, 1 - math.floor(math.log10(own - best)))
-                gap = f"{100 * excess:.{max(0, 1 - math.floor(math.log10(100 * excess)))}f}%"
-                return (
-                    f"{', but is close' if excess < _CLOSE else ''}: its {loss} is {gap} above the "
-                    f"least possible ({own:.{digits}f} against {best:.{digits}f} a row)"
-                )
-    slope = objective.violation(point)
-    return f": the steepest slope left is {slope:.2g}, and {ROUGH_TOLERANCE:g} would do"
+            return fit(fitted.problem, _by_newton(settings)).solution.point.value
+    return None
+
+
+def _decimals(value: float) -> int:
+    """Enough to show two digits of it."""
+    return max(0, 1 - math.floor(math.log10(max(value, 1e-12))))
 
 
 def _by_newton(settings: Settings) -> Settings:
-    return replace(settings, solver="newton", iters=None, tol=None, init=None)
+    return replace(settings, solver="newton", iters=None, tol=None, init="zeros")
 
 
 def constant_loss(training: Floats, tested: Outcomes) -> float:
@@ -83,6 +94,16 @@ def about_skill(
         "and check that those rows are like the training rows."
     )
     return [note] if is_worse else []
+
+
+def about_known_groups(whole: Table, training: Table, held_out: Dataset[Rows]) -> list[str]:
+    """Of a holdout in time, beside --group."""
+    unused = whole.rows.sum(len) - training.rows.sum(len) - held_out.sum(len)
+    note = (
+        f"Set aside {count(unused, 'later row')} whose {quote(whole.roles.group)} is in the "
+        "training rows too. To score them as well, leave out --group."
+    )
+    return [note] if unused else []
 
 
 def about_idle_order(settings: Settings, splits: bool) -> list[str]:

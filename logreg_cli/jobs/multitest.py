@@ -10,7 +10,15 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 from logreg_cli.errors import DataError, FitError, count
 from logreg_cli.frozen import replace
 from logreg_cli.jobs import findings
-from logreg_cli.jobs.copies import Copies, Known, are_many, describe_copies, find_copies, row_hashes
+from logreg_cli.jobs.copies import (
+    Copies,
+    Known,
+    are_many,
+    describe_copies,
+    find_copies,
+    may_split_copies,
+    row_hashes,
+)
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.fit import Fit, fit, solver_settings
 from logreg_cli.jobs.leaks import about_leaks
@@ -32,8 +40,9 @@ from logreg_cli.solvers import SOLVERS
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.splits import derive_seed, folds, holdout, keyed_folds
-from logreg_cli.table.timeline import Span, Split, span_of
+from logreg_cli.table.timeline import Span, Split, Timeline, span_of
 
+TEST_FILE = "the test file"
 BY_FOLD = ("error_rate", "log_loss", "auc")
 
 
@@ -99,7 +108,8 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         trial: _Trial = partial(_on_splits, task)
         if settings.test is not None:
             trial = _on_test_file(task, learned, settings, workspace)
-        trials = _repeated(trial, list(zip(variants, seeded, strict=True)), seeds)
+        compare = settings.test is not None or may_split_copies(task.table, learned, settings)
+        trials = _repeated(trial, list(zip(variants, seeded, strict=True)), seeds, compare)
         runs = list(track(trials, "Testing", len(variants) * len(seeds)))
         notes += [note for run in runs for note in run.notes]
         notes += _about_copies(task, learned, variants[0], runs[0].copies, sample)
@@ -134,7 +144,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
 
 def _split_name(settings: Settings, spans: list[Span]) -> str:
     if settings.test is not None:
-        return "the test file"
+        return TEST_FILE
     grouped = f", grouped by {settings.group}" if settings.group else ""
     if settings.holdout:
         return f"{'the latest' if spans else 'a held-out'} {settings.holdout:.0%}{grouped}"
@@ -153,11 +163,11 @@ def _uses_chance(task: Task, settings: Settings) -> bool:
 
 
 def _repeated(
-    trial: _Trial, variants: list[tuple[Settings, bool]], seeds: list[int]
+    trial: _Trial, variants: list[tuple[Settings, bool]], seeds: list[int], compare: bool
 ) -> Iterator[_Run]:
     """A run that no seed changes is made once."""
     for i, (settings, seeded) in enumerate(variants):
-        yield (first := trial(settings, seeds[0], i == 0))
+        yield (first := trial(settings, seeds[0], compare and i == 0))
         for seed in seeds[1:]:
             yield trial(settings, seed, False) if seeded else first
 
@@ -183,12 +193,15 @@ def _on_test_file(task: Task, learned: Learned, shared: Settings, workspace: Wor
 
 
 def _on_splits(task: Task, settings: Settings, seed: int, compare: bool) -> _Run:
-    splits: Iterable[Split] = (
-        [holdout(task.table, settings.holdout, seed)]
-        if settings.holdout
-        else folds(task.table, settings.folds or FOLDS, seed, nested=settings.tunes)
-    )
-    return _cross_validate(task, splits, settings, seed, compare and not task.table.splits_rows)
+    table, number = task.table, settings.folds or FOLDS
+    splits: Iterable[Split]
+    if settings.holdout:
+        splits = [holdout(table, settings.holdout, seed)]
+    elif table.order:
+        splits = Timeline(table, table.order).folds(number, nested=settings.tunes)
+    else:
+        splits = folds(table, number, seed)
+    return _cross_validate(task, splits, settings, seed, compare)
 
 
 def _cross_validate(
@@ -222,7 +235,7 @@ def _fold(
     copies = None
     if compared is not None:
         copies = find_copies(
-            Known.of(learned), compared, fitted.scorer(settings), outcomes, settings
+            Known.of_training(learned), compared, fitted.scorer(settings), outcomes, settings
         )
     constant = findings.constant_loss(learned.census.class_totals, outcomes)
     return _Fold(outcomes, constant, fitted.solution.iterations, span, copies)

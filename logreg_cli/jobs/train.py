@@ -13,6 +13,7 @@ from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
 from logreg_cli.jobs.leaks import about_leaks
 from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
+from logreg_cli.jobs.preparation import Learned
 from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.record import make_model
 from logreg_cli.jobs.sample import Sample, draw_sample
@@ -26,6 +27,7 @@ from logreg_cli.options.settings import DECLARATIONS, Settings
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.memory import Memory
 from logreg_cli.runtime.workspace import Workspace, open_workspace
+from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 
 if TYPE_CHECKING:
@@ -112,21 +114,28 @@ def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
     learned = task.learn(settings)
     sample = draw_sample(whole.rows, learned)
     notes = task.notes(learned) + about_leaks(sample)
+    if span and span["new_in"] and held_out:
+        notes += findings.about_known_groups(whole, task.table, held_out)
     notes += findings.about_idle_order(settings, bool(settings.holdout or settings.tunes))
     if settings.tunes or settings.threshold is not None:
         from logreg_cli.jobs.tuning import tuned
 
         settings = tuned(task, learned, settings)
     notes += findings.separation_unchecked_by(settings, learned)
-    known = None
-    if settings.test is not None or (settings.holdout and not whole.splits_rows):
-        from logreg_cli.jobs.copies import Known
-
-        known = Known.of(learned)  # now, as posing may use the rows up
+    known = _known_rows(whole, learned, settings)  # now, as posing may use the rows up
     problem = pose(profiled(learned), settings, consume=held_out is None)
     return _Posed(
         task.table.name, problem, settings, notes, held_out, span=span, sample=sample, known=known
     )
+
+
+def _known_rows(whole: Table, learned: Learned, settings: Settings) -> "Known | None":
+    if settings.test is None and not settings.holdout:
+        return None
+    from logreg_cli.jobs.copies import Known, may_split_copies
+
+    needed = settings.test is not None or may_split_copies(whole, learned, settings)
+    return Known.of_training(learned) if needed else None
 
 
 def _resumed(model: FittedModel, job: Job, settings: Settings, workspace: Workspace) -> _Posed:

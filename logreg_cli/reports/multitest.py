@@ -1,10 +1,10 @@
 """The report of `multitest`."""
 
 from logreg_cli.errors import count
+from logreg_cli.jobs.multitest import TEST_FILE
 from logreg_cli.reports.evaluation import Result, gate_grid
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure
 from logreg_cli.reports.wording import (
-    describe_moments,
     describe_penalty,
     describe_steps,
     left_out_facts,
@@ -66,11 +66,11 @@ def _pass_facts(result: Result) -> list[tuple[str, str]]:
 
 
 def _why_equal(result: Result) -> list[tuple[str, str]]:
-    results = result["results"]
+    results, same_rows = result["results"], result["held_out"] or result["scored_on"] == TEST_FILE
     if not any(each["seeded"] for each in results) and (result["runs"] > 1 or result["held_out"]):
         outcome = "all are equal" if result["runs"] > 1 else "one is enough"
         facts = [("Runs", f"{outcome}, as neither the split nor the fit draws on chance")]
-    elif result["runs"] > 1 and all(len(set(each["error_rates"])) == 1 for each in results):
+    elif result["runs"] > 1 and same_rows and all(e["std_error_rate"] == 0 for e in results):
         facts = [
             (
                 "Runs",
@@ -91,5 +91,5 @@ def _fold_grid(result: Result, header: list[str]) -> Grid:
     for number, span in enumerate(result["held_out"]):
         own = [each["by_fold"][number] for each in results]
         scores = own[0].values() if len(own) == 1 else [each["error_rate"] for each in own]
-        rows.append([describe_moments(span["first"], span["last"]), *map(figure, scores)])
-    return Grid(["fold", *header], rows)
+        rows.append([span["first"], *map(figure, scores)])
+    return Grid(["fold from", *header], rows)

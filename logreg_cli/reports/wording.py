@@ -51,18 +51,13 @@ def describe_fit(model: FittedModel, unfinished: str = "not converged") -> str:
     return f"{fit.solver}, {penalty}, {status} {describe_steps(fit.solver, fit.iterations)}"
 
 
-def describe_moments(first: str, last: str) -> str:
-    return first if first == last else f"{first} to {last}"
-
-
 def span_facts(spans: Sequence["Span"]) -> list[tuple[str, str]]:
     if not spans:
         return []
-    first, last = spans[0], spans[-1]
-    groups = f", where {first['new_in']} is new" if first["new_in"] else ""
-    return [
-        ("Held out", f"{first['column']} {describe_moments(first['first'], last['last'])}{groups}")
-    ]
+    first, last, grouped = spans[0]["first"], spans[-1]["last"], spans[0]["new_in"]
+    span = first if first == last else f"{first} to {last}"
+    groups = f", where {grouped} is new" if grouped else ""
+    return [("Held out", f"{spans[0]['column']} {span}{groups}")]
 
 
 def weight_facts(column: str | None, kind: str | None) -> list[tuple[str, str]]:

@@ -25,7 +25,7 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.table.shards import Shards
 from logreg_cli.table.survey import Surveyed, Surveyor, Wishes
 from logreg_cli.table.tokens import Tokens
-from logreg_cli.table.weights import COUNTS, SAMPLING, weight_kind, with_mean_one
+from logreg_cli.table.weights import SAMPLING, weight_kind, with_mean_one
 
 if TYPE_CHECKING:
     from logreg_cli.table.moments import Order
@@ -65,11 +65,6 @@ class Table(Frozen, frozen=True):
     roles: Roles
     notes: tuple[str, ...]
     order: "Order | None" = None
-
-    @property
-    def splits_rows(self) -> bool:
-        """Whether a split may share out the count of one row between its two sides."""
-        return self.columns.weight_kind == COUNTS and not (self.order or self.roles.group)
 
     def with_rows(self, rows: Dataset[Rows]) -> "Table":
         sampled = self.columns.weight_kind == SAMPLING

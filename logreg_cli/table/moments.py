@@ -19,6 +19,7 @@ from logreg_cli.table.rows import Rows
 
 _YEAR, _GAP = r"(?:fy ?)?(?P<year>\d{4})", "[-/., ]*"
 _MONTH_NAME = rf"(?P<part>{'|'.join(cells.MONTHS).lower()})[a-z]*"
+_DOTTED_MONTH = re.compile(r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d")  # as numbers, they would not sort
 # For each kind of period: how many a year can have, how one is named, and how its part is written.
 _PERIODS = {
     "month": (12, "{}-{:02}", (r"(?:m|(?<!\d))(?P<part>\d\d?)(?!\d)", _MONTH_NAME)),
@@ -70,7 +71,7 @@ class Order(Frozen, frozen=True):
 
 
 def _kind(cell: str) -> str:
-    if is_amount(cell):
+    if is_amount(cell) and not _DOTTED_MONTH.fullmatch(cell.strip()):
         return NUMBER
     if any(cells.read_date(cell, day_first) is not None for day_first in (True, False)):
         return DATE

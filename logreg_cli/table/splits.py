@@ -20,10 +20,10 @@ Assignment = Callable[[Rows, int], Floats]  # how much of each row's weight a pa
 _MOST_DRAWN = 10**9  # NumPy's limit for drawing without replacement
 
 
-def folds(table: Table, number: int, seed: int, nested: bool = False) -> Iterator[Split]:
-    """In time there may be fewer. With `nested`, their training rows can be split in turn."""
+def folds(table: Table, number: int, seed: int) -> Iterator[Split]:
+    """In time there are fewer, if the moments allow no more."""
     if table.order:
-        return Timeline(table, table.order).folds(number, nested)
+        return Timeline(table, table.order).folds(number)
     assignment, sizes = _assign(table, np.full(number, 1 / number), seed)
     if sizes.sum() < number:
         raise DataError(f"{table.name} has too few rows for {number} folds. Use fewer --folds.")

@@ -55,8 +55,11 @@ class Timeline:
             raise self._late_class("Hold out less")
         return next(self._splits([cut]))
 
-    def folds(self, number: int, nested: bool) -> Iterator[Split]:
-        """The first of `number` + 1 equal stretches grows until it has every class."""
+    def folds(self, number: int, nested: bool = False) -> Iterator[Split]:
+        """The first of `number` + 1 equal stretches grows until it has every class.
+
+        With `nested` it has a moment more, so that it can be split in turn.
+        """
         self._require_moments(2 + nested)
         earliest, last, total = self._first_cut() + nested, len(self._ends) - 2, self._before[-1]
         if earliest > last:

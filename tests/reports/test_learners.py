@@ -34,6 +34,11 @@ def test_a_run_that_is_far_off_is_not_called_close():
     assert "close" not in note
 
 
+def test_a_fit_too_large_to_repeat_gives_its_slope():
+    (note,) = train(table(40, numbers=600), solver="gd", iters=1).training.warnings
+    assert re.search(r"steepest slope left is [\d.]+, and 0.001", note)
+
+
 @pytest.mark.parametrize(
     ("settings", "marked"),
     [

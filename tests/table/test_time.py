@@ -39,6 +39,7 @@ NOTATIONS = {
     "months": (MONTH.dt.strftime("%Y-%m"), "2023-07", "2023-12"),
     "named months": (MONTH.dt.strftime("%B %Y"), "2023-07", "2023-12"),
     "month before year": (MONTH.dt.strftime("%m/%Y"), "2023-07", "2023-12"),
+    "dotted months": (MONTH.dt.strftime("%m.%Y"), "2023-07", "2023-12"),
     "quarters": ([f"{2020 + s // 4}Q{1 + s % 4}" for s in STEP], "2024Q3", "2025Q4"),
     "quarter before year": ([f"Q{1 + s % 4} {2020 + s // 4}" for s in STEP], "2024Q3", "2025Q4"),
     "weeks": ([f"2024-W{1 + s}" for s in STEP], "2024-W19", "2024-W24"),
@@ -230,6 +231,12 @@ def test_what_cannot_be_split_in_time_is_refused(frame, settings, message):
             train(frame, order_by="when", **settings, **job)
 
 
+def test_later_rows_of_known_groups_are_set_aside_with_a_notice():
+    model = train(timed(shop=STEP // 4), order_by="when", group="shop", holdout=0.25)
+    assert (model.training.test["rows"], model.training.held_out["first"]) == (40, "20")
+    assert model.training.warnings[0].startswith("Set aside 20 later rows")
+
+
 def test_the_label_cannot_give_the_order():
     with pytest.raises(UsageError, match="cannot also be in --order-by"):
         train(timed(), order_by="y")
@@ -244,5 +251,6 @@ def test_reports_name_the_span(logreg):
     shown = logreg("train", name, "--order-by", "when", "--holdout", 0.25).stdout
     assert "when 2023-07-01 to 2023-12-01" in shown
     shown = logreg("multitest", name, "--order-by", "when").stdout
-    assert "2022-05-01 to 2022-08-01" in shown
+    assert "when 2022-05-01 to 2023-12-01" in shown
+    assert "\n2023-09-01 " in shown
     assert "one is enough" in shown
