@@ -150,7 +150,7 @@ def _split_name(settings: Settings, spans: list[Span]) -> str:
         return f"{'the latest' if spans else 'a held-out'} {settings.holdout:.0%}{grouped}"
     if not spans:
         return count(settings.folds or FOLDS, "stratified fold") + grouped
-    fewer = " (the moments allow no more)" if len(spans) < (settings.folds or FOLDS) else ""
+    fewer = " (the rows allow no more)" if len(spans) < (settings.folds or FOLDS) else ""
     return f"{count(len(spans), 'fold')} in time{fewer}{grouped}"
 
 
