@@ -81,11 +81,18 @@ class Model:
         return np.vstack([part.probabilities.T for part in self._collect(data, strict, settings)])
 
     def evaluate(
-        self, data: Any, labels: Any = None, *, strict: bool = False, **settings: Any
+        self,
+        data: Any,
+        labels: Any = None,
+        *,
+        baseline: "Model | FilePath | None" = None,
+        strict: bool = False,
+        **settings: Any,
     ) -> Evaluation:
         """The metrics on labelled rows, keyed as in `logreg evaluate --format json`."""
         job = python_job("evaluate", _with_labels(data, labels, self, settings), None, settings)
-        evaluation = run_evaluation(self.saved, job, strict)
+        earlier = baseline if baseline is None or isinstance(baseline, Model) else load(baseline)
+        evaluation = run_evaluation(self.saved, job, strict, earlier.saved if earlier else None)
         _warn(evaluation["warnings"])
         return evaluation
 

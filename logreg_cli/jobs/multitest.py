@@ -56,6 +56,7 @@ class Multitest(TypedDict):
     seeds: list[int]
     l2: float | str
     l1: float | str
+    threshold: float | str | None  # as it was given
     left_out: dict[str, str]
     weight: str | None
     weight_kind: str | None
@@ -114,7 +115,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         notes += [note for run in runs for note in run.notes]
         notes += _about_copies(task, learned, variants[0], runs[0].copies, sample)
     if any(run.approximate for run in runs):
-        notes.append("AUC and average precision are approximate, as there are so many rows.")
+        notes.append("AUC and other metrics of scores are approximate, with so many rows.")
     results = []
     for i, each in enumerate(variants):
         own = runs[i * len(seeds) :][: len(seeds)]
@@ -134,6 +135,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         seeds=seeds,
         l2=settings.ridge,
         l1=settings.l1,
+        threshold=settings.threshold,
         left_out=columns.left_out,
         weight=columns.weight or columns.trials,
         weight_kind=columns.weight_kind,
@@ -268,14 +270,15 @@ def _run(folds: list[_Fold], notes: list[str]) -> _Run:
     ]
     constant = fmean([fold.constant_loss for fold in folds], [own.total for own in outcomes])
     approximate = any(own.approximate for own in outcomes)
+    threshold = mean(own.threshold for own in outcomes) if len(outcomes[0].confusion) == 2 else None
     pooled = reduce(merge, outcomes)
     metrics = {
         n: ranked[n] if n in ranked else metric.compute(pooled) for n, metric in METRICS.items()
     }
     return _Run(
-        metrics, approximate, notes, constant, max(fold.iterations for fold in folds),
-        [fold.span for fold in folds if fold.span], by_fold,
-        [fold.copies for fold in folds if fold.copies],
+        metrics | {"threshold": threshold}, approximate, notes, constant,
+        max(fold.iterations for fold in folds), [fold.span for fold in folds if fold.span],
+        by_fold, [fold.copies for fold in folds if fold.copies],
     )  # fmt: skip
 
 
@@ -294,5 +297,5 @@ def _summary(solver: str, seeded: bool, own: list[_Run]) -> dict[str, Any]:
             for fold in zip(*(run.by_fold for run in own), strict=True)
         ],
         "std_error_rate": stdev(error_rates) if len(runs) > 1 else 0.0,
-        **{f"mean_{name}": mean(run[name] for run in runs) for name in METRICS},
+        **{f"mean_{name}": mean(run[name] for run in runs) for name in runs[0]},
     }

@@ -2,7 +2,7 @@
 
 from logreg_cli.errors import count
 from logreg_cli.jobs.multitest import TEST_FILE
-from logreg_cli.reports.evaluation import Result, gate_grid
+from logreg_cli.reports.evaluation import Result, gate_grid, threshold_facts
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure
 from logreg_cli.reports.wording import (
     describe_penalty,
@@ -33,6 +33,10 @@ def multitest_page(result: Result) -> Page:
         *weight_facts(result["weight"], result["weight_kind"]),
         *_why_equal(result),
     ]
+    if (goal := result["threshold"]) is not None:
+        for each in results:
+            means = {key.removeprefix("mean_"): value for key, value in each.items()}
+            facts += threshold_facts(means, goal, each["solver"] if len(results) > 1 else "mean")
     page: Page = [
         Heading(f"{count(result['runs'], 'run')} on {short_path(result['data'])}"),
         Facts(facts),

@@ -10,7 +10,7 @@ from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.model.model import FittedModel
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
 from logreg_cli.readers.piece import PAIRS
-from logreg_cli.reports.evaluation import confusion_grid
+from logreg_cli.reports.evaluation import confusion_grid, threshold_facts
 from logreg_cli.reports.importance import importance_grid, is_read_by_term
 from logreg_cli.reports.page import Facts, Grid, Heading, Page, figure, significant
 from logreg_cli.reports.wording import (
@@ -104,11 +104,14 @@ def training_result(
 
 
 def training_page(model: FittedModel, training: Training, path: str) -> Page:
+    goal, rows = model.settings.get("threshold"), "test" if training.test else "train"
+    threshold = threshold_facts(training.test or training.train, goal, rows)
     facts = Facts(
         [
             *_column_facts(model),
             *span_facts([training.held_out] if training.held_out else []),
             ("Fit", describe_fit(model, "stopped")),  # a note says how far from converged
+            *([] if goal is None else threshold),
             ("Saved", path),
             *_hint(model),
         ]

@@ -40,6 +40,10 @@ def connect(address: str, cores: int) -> Iterator["Cluster"]:
         logger = logging.getLogger("distributed")
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
+        # Weights and sorted scores may be large, and Dask's advice about that is not for users.
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+        )
         try:
             scheduler = stack.enter_context(_local(cores)) if address == "local" else address
             client = _Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
