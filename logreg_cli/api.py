@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from logreg_cli.errors import LogregWarning, UsageError, quoted
+from logreg_cli.errors import LogregWarning, quoted
 from logreg_cli.inference.summary import Summary, summarise
+from logreg_cli.jobs.arguments import job_of_call, without_weights
 from logreg_cli.jobs.evaluate import run_evaluation
 from logreg_cli.jobs.multitest import Multitest, run_multitest
-from logreg_cli.jobs.predict import PredictionRun
+from logreg_cli.jobs.scores import score_rows
 from logreg_cli.jobs.train import Training, run_training
-from logreg_cli.matrix import Floats
+from logreg_cli.matrix import Floats, links
 from logreg_cli.metrics.evaluation import Evaluation
+from logreg_cli.metrics.outcomes import decide
 from logreg_cli.model.file import read_model, write_model
 from logreg_cli.model.model import FitRecord, FittedModel
-from logreg_cli.model.scoring import Predictions
-from logreg_cli.options.config import FilePath, as_tables
-from logreg_cli.options.keywords import python_job
+from logreg_cli.options.config import FilePath
 from logreg_cli.readers import cells
-from logreg_cli.readers.in_memory import Labelled
+from logreg_cli.readers.in_memory import is_array
 from logreg_cli.terms.schema import Schema
 
 __all__ = ["Model", "inspect", "load", "multitest", "train"]
@@ -37,6 +37,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model of {self.schema.labels.column!r}: {quoted(self.classes)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what the model file does. `training` knows each row's score."""
+        return vars(self) | {"training": None}
 
     @property
     def schema(self) -> Schema:
@@ -69,16 +73,23 @@ class Model:
 
     def predict(self, data: Any, *, strict: bool = False, **settings: Any) -> np.ndarray:
         """Each row's class: text, unless the model was given numbers or booleans from Python."""
-        typed = [_typed(name, self.schema.labels.python_type) for name in self.classes]
+        labels = self.schema.labels
+        typed = [_typed(name, labels.python_type) for name in labels.modelled]
         classes = np.array(typed)
         if classes.tolist() != typed:  # NumPy would round integers that no one type holds
             classes = np.array(typed, object)
-        predicted = [part.predicted for part in self._collect(data, strict, settings)]
-        return classes[np.concatenate(predicted)]
+        scores, threshold = self._score(data, strict, settings)
+        return classes[decide(links.probabilities(scores), threshold)]
 
     def predict_proba(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
         """(rows, classes), in the order of `classes`."""
-        return np.vstack([part.probabilities.T for part in self._collect(data, strict, settings)])
+        scores, _ = self._score(data, strict, settings)
+        return links.probabilities(scores)[self.schema.labels.codes].T
+
+    def scores(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
+        """Each row's log-odds of the positive class, or else (rows, classes) before the softmax."""
+        scores, _ = self._score(data, strict, settings)
+        return scores[0] if len(scores) == 1 else scores.T
 
     def evaluate(
         self,
@@ -90,18 +101,19 @@ class Model:
         **settings: Any,
     ) -> Evaluation:
         """The metrics on labelled rows, keyed as in `logreg evaluate --format json`."""
-        job = python_job("evaluate", _with_labels(data, labels, self, settings), None, settings)
+        job = job_of_call("evaluate", data, labels, self.schema, None, settings)
         earlier = baseline if baseline is None or isinstance(baseline, Model) else load(baseline)
         evaluation = run_evaluation(self.saved, job, strict, earlier.saved if earlier else None)
         _warn(evaluation["warnings"])
         return evaluation
 
-    def _collect(self, data: Any, strict: bool, settings: dict[str, Any]) -> list[Predictions]:
-        job = python_job("predict", data, None, settings)
-        run = PredictionRun(self.saved, job, strict, 0, lambda part: part)
-        parts = list(run)
-        _warn(run.notes, depth=4)
-        return parts
+    def _score(self, data: Any, strict: bool, settings: dict[str, Any]) -> tuple[Floats, float]:
+        """(outputs, rows), and the threshold."""
+        job = job_of_call("predict", data, None, self.schema, None, settings)
+        threshold = self.saved.scorer(job.given.get("threshold")).threshold
+        scores, notes = score_rows(self.saved, job, strict)
+        _warn(notes, depth=4)
+        return scores, threshold
 
 
 def train(
@@ -117,10 +129,10 @@ def train(
     The label is the last column, unless `target` names another or `labels` holds it.
     """
     earlier = resume if resume is None or isinstance(resume, Model) else load(resume)
-    job = python_job("train", _with_labels(data, labels, earlier, settings), config, settings)
+    job = job_of_call("train", data, labels, earlier.schema if earlier else None, config, settings)
     saved, training = run_training(job, earlier.saved if earlier else None)
     _warn(training.warnings)
-    return Model(saved, training)
+    return Model(without_weights(saved) if is_array(settings.get("weight")) else saved, training)
 
 
 def load(path: FilePath) -> Model:
@@ -136,27 +148,9 @@ def multitest(
     data: Any = None, labels: Any = None, *, config: FilePath | None = None, **settings: Any
 ) -> Multitest:
     """Repeated validation, keyed as in `logreg multitest --format json`."""
-    table = _with_labels(data, labels, None, settings)
-    result = run_multitest(python_job("multitest", table, config, settings))
+    result = run_multitest(job_of_call("multitest", data, labels, None, config, settings))
     _warn(result["warnings"])
     return result
-
-
-def _with_labels(data: Any, labels: Any, model: Model | None, settings: dict[str, Any]) -> Any:
-    """One table, with the labels where `model` has them."""
-    if labels is None:
-        return data
-    if settings.get("target") is not None:
-        raise UsageError("labels and target cannot be used together. Choose one.")
-    if isinstance(labels, str) or any(isinstance(table, str) for table in as_tables(data)):
-        raise UsageError(
-            "labels holds each row's class, for a table in memory. "
-            "To name the label's column, use target. To read several files, pass a list."
-        )
-    if model is None:
-        return Labelled(data, labels)
-    name = model.schema.labels.column
-    return Labelled(data, labels, name, model.schema.columns.names.index(name))
 
 
 def _typed(name: str, kind: str) -> str | bool | int | float:

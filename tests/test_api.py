@@ -249,3 +249,80 @@ def test_a_type_checker_sees_the_interface():
 def test_a_mapping_may_list_several_missing_tokens():
     table = {"a": [1, 9, 3, 2, 5, 7], "y": [0, 1, 0, 1, 1, 0]}
     assert logreg_cli.train(table, na={"a": [9, 2]}).schema.numbers[0].missing == 2
+
+
+def test_one_row_may_be_a_dict_or_a_series(expected):
+    table = pd.DataFrame(COLUMNS)
+    whole, records = expected.predict_proba(table), table.to_dict("records")
+    assert_array_equal(expected.predict_proba(records), whole)
+    assert_allclose(expected.predict_proba(tuple(records[:2])), whole[:2])
+    for row in (0, 1, 2):
+        for form in (records[row], table.iloc[row], table.iloc[row][::-1]):
+            assert_allclose(expected.predict_proba(form), whole[[row]])
+    sparing = [{k: v[row] for k, v in COLUMNS.items() if v[row] is not None} for row in range(80)]
+    assert_array_equal(expected.predict(sparing), expected.predict(table))
+    assert train(sparing[1:], categorical="code").fit.rows == 79
+    with pytest.raises(DataError, match="no column 'whole'"):
+        expected.predict({"real": 1.0})
+
+
+def test_a_series_is_a_row_or_the_only_column():
+    model, lone = train(X, Y), train(FRAME[["a"]], Y)
+    assert_allclose(model.predict_proba(pd.DataFrame(X).iloc[3]), model.predict_proba(X[3:4]))
+    for column in (FRAME["a"], pl.Series(X[:, 0])):
+        assert_array_equal(lone.predict_proba(column), lone.predict_proba(FRAME))
+    assert_allclose(lone.predict_proba(FRAME.iloc[3]), lone.predict_proba(FRAME[3:4]))
+
+
+@pytest.mark.parametrize("weights", [np.arange(80) % 4, (1 + np.arange(80) % 4) / 3])
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_weights_may_be_an_array(form, weights):
+    x = np.column_stack([X, np.ones(80)])
+    table = pd.DataFrame(x).add_prefix("c").assign(w=weights, y=Y)
+    named = train(table, weight="w", l2=0)
+    model = train(form(x), Y, weight=weights.tolist(), l2=0, test=(form(x), Y))
+    model.save("model.json")
+    model = logreg_cli.load("model.json")
+    assert_allclose(model.predict_proba(form(x)), named.predict_proba(table))
+    assert_allclose(*([*own.fit.std_errors["1"].values()] for own in (model, named)))
+    weighted = model.evaluate(form(x), Y, weight=pd.Series(weights))
+    assert weighted["auc_ci"] == pytest.approx(named.evaluate(table)["auc_ci"])
+    assert model.evaluate(form(x), Y)["rows"] == 80
+    resumed = train(form(x), Y, weight=weights, resume=model)
+    expected = train(table, weight="w", resume=named)
+    assert_allclose(resumed.predict_proba(form(x)), expected.predict_proba(table))
+
+
+def test_an_array_of_weights_beside_a_label_in_the_table():
+    counts = 1 + np.arange(80) % 3
+    expected = list(train(X.repeat(counts, 0), Y.repeat(counts)).coefficients.values())
+    for model in (
+        train(np.column_stack([X, Y]), weight=counts),
+        train(np.column_stack([Y, X]), weight=counts, target=1),
+        train(X, Y, weight=counts, names="a,b,c,won"),
+    ):
+        assert_allclose(list(model.coefficients.values()), expected)
+    table = FRAME.assign(w=counts, y=Y)
+    ours = logreg_cli.multitest(X, Y, weight=counts, runs=1)["results"][0]["error_rates"]
+    assert ours == logreg_cli.multitest(table, weight="w", runs=1)["results"][0]["error_rates"]
+    with pytest.raises(DataError, match="80 rows but 79 weights"):
+        train(X, Y, weight=counts[1:])
+    with pytest.raises(UsageError, match="name the column of weights"):
+        train("iris", weight=counts)
+
+
+def test_a_list_of_texts_is_rows_and_a_list_of_files_is_not():
+    texts = [("bad film", "good film")[y] + f" {i % 5}" for i, y in enumerate(Y)]
+    model, expected = train(texts, Y), train({"text": texts}, Y, terms="words(text)")
+    assert model.coefficients == expected.coefficients
+    assert model.evaluate(texts, Y)["accuracy"] == 1
+    for form in (list, tuple, np.array, pd.Series, pl.Series):
+        assert model.predict(form(["good", "so bad"])).tolist() == [1, 0]
+    Path("new.csv").write_text("text\ngood\ngood film\n")
+    assert model.predict(["new.csv", "new.csv"]).tolist() == [1] * 4
+    with pytest.raises(DataError, match=r"mistyped\.csv"):
+        model.predict(["mistyped.csv"])
+    with pytest.raises(UsageError, match="texts or paths"):
+        model.predict(["new.csv", "good"])
+    with pytest.raises(UsageError, match="table in memory"):
+        train(["new.csv", "new.csv"], [0, 1])

@@ -1,6 +1,7 @@
 """What a Python caller gives as a table, and perhaps its labels apart, as a source."""
 
 import sys
+from collections.abc import Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from logreg_cli.readers.sources import Source
 
 IN_MEMORY = "the data"
+WEIGHTS = "(weights)"  # the column of weights that came apart from their table
 
 
 class Labelled(NamedTuple):
@@ -23,14 +25,52 @@ class Labelled(NamedTuple):
     labels: Any = None
     name: str | None = None
     position: int | None = None
+    weights: Any = None  # for each row, or one for all
+    weights_last: bool = False  # or else before the last column, which may be the label
+    header: Sequence[str] = ()  # for a table with weights, if it has none
+
+    @classmethod
+    def of(cls, table: Any) -> "Labelled":
+        if isinstance(table, Labelled):
+            return table
+        is_pair = isinstance(table, tuple) and len(table) == 2 and not is_records(table)
+        return cls(*table) if is_pair else cls(table)
+
+
+class Opened(NamedTuple):
+    """A table in memory that is a source already."""
+
+    source: "Source"
+
+
+def is_records(data: Any) -> bool:
+    """Whether this is a list of rows, each of which maps names to values."""
+    return isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)
+
+
+def as_columns(data: Any) -> Any:
+    """One row or a list of rows, by name, as a dict of columns. Any other table as it is."""
+    if is_dict(data) and data and not any(map(is_array, data.values())):
+        data = [data]
+    if not is_records(data):
+        return data
+    names = dict.fromkeys(name for row in data for name in row)
+    return {name: [row.get(name) for row in data] for name in names}
+
+
+def is_dict(data: Any) -> bool:
+    return isinstance(data, Mapping) and not hasattr(data, "tocsr")  # as one sparse format is
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, Sized) and not isinstance(value, str | bytes)
 
 
 def memory_source(table: Any, expected: Expected) -> "Source":
     """A data frame, a dict of columns, an array or a sparse matrix, or one of those and labels."""
-    if not isinstance(table, Labelled):
-        table = (
-            Labelled(*table) if isinstance(table, tuple) and len(table) == 2 else Labelled(table)
-        )
+    if isinstance(table, Opened):
+        return table.source
+    table = Labelled.of(table)
     polars, data = sys.modules.get("polars"), table.data
     try:
         if hasattr(data, "tocsr") and expected.for_model and not expected.sparse:
@@ -52,27 +92,26 @@ def _frame_source(table: Labelled) -> "FrameSource":
     from logreg_cli.readers import frames
 
     frame, declared = frames.as_frame(IN_MEMORY, table.data)
-    if table.labels is not None:
-        name, labels, position = _label_column(table, frame.columns, len(frame), frame.width)
-        frame = frames.with_column(frame, position, name, labels)
+    for name, column, position in _apart(table, frame.columns, len(frame), frame.width):
+        frame = frames.with_column(frame, position, name, column)
     return frames.FrameSource(IN_MEMORY, frame.slice, len(frame), declared, typed_labels=True)
 
 
 def _matrix_source(table: Labelled, expected: Expected) -> "Source":
     from logreg_cli.readers.matrices import MatrixSource
 
-    data, labels = table.data if hasattr(table.data, "shape") else np.array(table.data), {}
-    if table.labels is not None:
-        name, column, _ = _label_column(table, None, data.shape[0], 0)
-        labels[name] = column
+    data = table.data if hasattr(table.data, "shape") else np.array(table.data)
+    if table.labels is None:
+        table = table._replace(weights=None)  # they must not be taken for the labels
+    apart = {name: column for name, column, _ in _apart(table, None, data.shape[0], 0)}
     first_index, width = expected.sparse or (1, None)
     if width not in (None, data.shape[-1]):
         raise ValueError(f"it has {data.shape[-1]:,} columns, but training had {width:,}")
-    return MatrixSource(IN_MEMORY, data, labels, first_index)
+    return MatrixSource(IN_MEMORY, data, apart, first_index)
 
 
 def _array_source(table: Labelled) -> ArraySource:
-    data, header = table.data, None
+    data, header = as_columns(table.data), None
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
         given = list(data.items())
         columns = [_column(str(name), column) for name, column in given]
@@ -86,12 +125,33 @@ def _array_source(table: Labelled) -> ArraySource:
         if array.ndim != 2:
             raise ValueError(f"it must have rows and columns, but its shape is {array.shape}")
         columns, categories = list(array.T), [False] * array.shape[1]
-    if table.labels is not None and columns:
-        name, labels, position = _label_column(table, header, len(columns[0]), len(columns))
-        columns.insert(position, labels)
+    apart = _apart(table, header, len(columns[0]), len(columns)) if columns else []
+    for name, column, position in apart:
+        if name == WEIGHTS and table.header and not header:
+            header = list(table.header)
+            if len(header) != len(columns):
+                raise ValueError(
+                    f"with labels it has {len(columns):,} columns, not {len(header):,}"
+                )
+        columns.insert(position, column)
         categories.insert(position, False)
         header = header and [*header[:position], name, *header[position:]]
     return ArraySource(IN_MEMORY, columns, header, set(np.flatnonzero(categories).tolist()))
+
+
+def _apart(
+    table: Labelled, header: list[str] | None, rows: int, width: int
+) -> list[tuple[str, np.ndarray, int]]:
+    """The columns that are to join the table, and their places, in the order of joining."""
+    columns = [] if table.labels is None else [_label_column(table, header, rows, width)]
+    if table.weights is not None:
+        given = table.weights
+        weights = np.full(rows, given) if np.isscalar(given) else _column("weight", given)
+        if len(weights) != rows:
+            raise ValueError(f"it has {rows:,} rows but {len(weights):,} weights")
+        weights = weights.astype(int) if weights.dtype == bool else weights
+        columns.append((WEIGHTS, weights, width + len(columns) - (not table.weights_last)))
+    return columns
 
 
 def _label_column(

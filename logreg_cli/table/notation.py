@@ -106,6 +106,8 @@ def settle(
 def to_save(notations: Iterable[Notation]) -> Notation:
     """What a column's shards leave settled for new data."""
     notations = list(notations)
+    if notations == [PLAIN]:  # spares a wide table time
+        return PLAIN
     first = max(notations, key=lambda own: (bool(own.unit), own.decimal_mark in (POINT, COMMA)))
     orders = [own.day_first for own in notations if own.day_first is not None]
     mark = first.decimal_mark.strip("?")

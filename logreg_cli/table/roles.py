@@ -66,6 +66,7 @@ def open_table(tables: Sequence[Any], settings: Settings) -> Roles:
     features = tuple(name for name in dict.fromkeys(listed or names.names) if name not in unused)
     if any(map(holds_pairs, sources)):
         _check_sparse(sources, settings)
+        refuse_pairs(sources[0], {"weight": [weight], "categorical": as_typed})
         refuse_pairs(
             sources[0], {"target": [target], "id": ids, "group": [group], "order_by": [order_by]}
         )
@@ -93,7 +94,7 @@ def _check_sparse(sources: list[Source], settings: Settings) -> None:
     name = next(source.name for source in sources if holds_pairs(source))
     if others := [source.name for source in sources if not holds_pairs(source)]:
         raise DataError(f"{name} is sparse and {others[0]} is not. Give shards of one kind.")
-    refused = ("terms", "features", "ignore", "categorical", "weight", "trials", "na", "impute")
+    refused = ("terms", "features", "ignore", "trials", "na", "impute")
     if given := [flag(setting) for setting in refused if getattr(settings, setting)]:
         raise UsageError(
             f"{name} is sparse: each row is a label and values that are used as they are. "
