@@ -91,6 +91,10 @@ class LocalDataset(Dataset[T]):
     def ahead(self, items: Sequence[Any], function: Callable[[Any], R]) -> Iterator[R]:
         return self._machine.run(function, items)
 
+    def holding(self, blocks: Iterable[R]) -> "LocalDataset[R]":
+        """Other blocks, which are small, on the same machine."""
+        return LocalDataset(self._machine, list(blocks))
+
     def gathered(self) -> Dataset[T]:
         runs = [range(start, min(start + _RUN, len(self))) for start in range(0, len(self), _RUN)]
         joined = LocalDataset[T](

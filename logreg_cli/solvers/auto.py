@@ -13,6 +13,7 @@ from logreg_cli.solvers.preconditioners import (
     preconditioner_levels,
 )
 from logreg_cli.solvers.quasi_newton import lbfgs, preconditioned_lbfgs
+from logreg_cli.solvers.row_space import is_wide, optimum_in_row_space
 
 # These were chosen by timing the shapes of the benchmark. They change the time, not the result.
 _CHEAP_NANOSECONDS = 5e6
@@ -26,7 +27,16 @@ def auto(objective: Objective, start: Iterate, run: Run) -> Iterates:
     cheap = hessian_cost(objective, objective.size) <= _CHEAP_NANOSECONDS
     if cheap and not isinstance(objective, FirthObjective):
         return newton(objective, start, run)
-    return (step._replace(method="preconditioned lbfgs") for step in _smooth(objective, start, run))
+    method = _wide if is_wide(objective) else _smooth
+    return (step._replace(method="preconditioned lbfgs") for step in method(objective, start, run))
+
+
+def _wide(objective: Objective, start: Iterate, run: Run) -> Iterates:
+    """One long step, and then whatever rounding has left to do."""
+    point = objective.at(optimum_in_row_space(objective, start.point.w, run))
+    if point.value < start.point.value:
+        yield (start := Iterate(point))
+    yield from _smooth(objective, start, run)
 
 
 def _lasso(objective: Objective, last: Iterate, run: Run) -> Iterates:
