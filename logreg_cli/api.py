@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from logreg_cli.errors import LogregWarning, quoted
 from logreg_cli.inference.summary import Summary, summarise
 from logreg_cli.jobs.arguments import job_of_call, without_weights
+from logreg_cli.jobs.direct import DirectScorer
 from logreg_cli.jobs.evaluate import run_evaluation
 from logreg_cli.jobs.multitest import Multitest, run_multitest
 from logreg_cli.jobs.scores import score_rows
@@ -40,7 +42,7 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what the model file does. `training` knows each row's score."""
-        return vars(self) | {"training": None}
+        return {"saved": self.saved, "training": None}
 
     @property
     def schema(self) -> Schema:
@@ -107,8 +109,15 @@ class Model:
         _warn(evaluation["warnings"])
         return evaluation
 
+    @cached_property
+    def _direct(self) -> DirectScorer | None:
+        return DirectScorer.of(self.saved)
+
     def _score(self, data: Any, strict: bool, settings: dict[str, Any]) -> tuple[Floats, float]:
         """(outputs, rows), and the threshold."""
+        if not settings and self._direct and (scores := self._direct.scores(data)) is not None:
+            _warn(self.saved.caveats, depth=4)
+            return scores, self.saved.threshold
         job = job_of_call("predict", data, None, self.schema, None, settings)
         threshold = self.saved.scorer(job.given.get("threshold")).threshold
         scores, notes = score_rows(self.saved, job, strict)

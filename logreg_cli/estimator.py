@@ -44,7 +44,7 @@ class LogregClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, **settings: Any) -> None:
         if unknown := sorted(settings.keys() - _DEFAULTS.keys()):
             raise TypeError(f"LogregClassifier does not take the setting {quoted(unknown)}.")
-        vars(self).update(_DEFAULTS | settings)
+        self.__dict__.update(_DEFAULTS | settings)
 
     # scikit-learn finds an estimator's parameters in this signature, and so does `help`.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -67,7 +67,7 @@ class LogregClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` is read as the setting `weight` is."""
-        vars(self).pop("model_", None)
+        self.__dict__.pop("model_", None)
         table = self._table(X, reset=True)
         settings = {
             name: value

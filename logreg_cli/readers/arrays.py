@@ -6,11 +6,13 @@ from decimal import Decimal
 import numpy as np
 
 from logreg_cli.frozen import Frozen
+from logreg_cli.matrix import Floats
 from logreg_cli.readers import cells
 from logreg_cli.readers.fields import fill_from_fields
 from logreg_cli.readers.piece import Cells, Plan, Text, check_shape, piece_rows
 
 _SAMPLED = 20
+_TILE_CELLS, _TILE_ROWS = 1 << 15, 64
 _FRACTIONS = {float, np.float64, Decimal}
 
 
@@ -22,7 +24,8 @@ class ArrayPiece(Frozen, frozen=True):
     def read(self, plan: Plan) -> Cells:
         length = len(range(self.source.length)[self.rows])
         matrix, leftovers = np.empty((1 + len(plan.numeric), length)), {}
-        for i, name in enumerate(plan.numeric):
+        copied = self._copy_numbers(plan, matrix[1:])
+        for i, name in enumerate(plan.numeric[copied:], copied):
             values, notation = self._column(name), plan.notation(name)
             if notation.takes_typed_numbers and _are_numbers(values):
                 matrix[1 + i] = values
@@ -43,6 +46,18 @@ class ArrayPiece(Frozen, frozen=True):
     def place(self, line: int) -> str:
         return f"{self.source.name}, row {self.rows.start + line + 1}"
 
+    def _copy_numbers(self, plan: Plan, into: Floats) -> int:
+        """The features at once, if they are plain columns of one array. Gives their number."""
+        array, names = self.source.array, plan.numbers
+        places = [self.positions[name] for name in names]
+        if array is None or plan.notations or not places or max(places) >= array.shape[1]:
+            return 0
+        chosen = slice(len(places)) if places == list(range(len(places))) else places
+        rows, length = array[self.rows], max(_TILE_ROWS, _TILE_CELLS // array.shape[1])
+        for start in range(0, len(rows), length):  # a tile is turned while it is in the CPU's cache
+            into[: len(names), start : start + length] = rows[start : start + length, chosen].T
+        return len(names)
+
     def _column(self, name: str) -> np.ndarray:
         return self.source.columns[self.positions[name]][self.rows]
 
@@ -56,13 +71,18 @@ class ArraySource:
         columns: Sequence[np.ndarray],
         header: list[str] | None,
         categories: set[int],
+        array: np.ndarray | None = None,
     ) -> None:
+        """`array` holds the first of the columns, if they came as one."""
+        self.array = array if array is not None and _is_numeric(array) else None
         self.name, self.columns, self.header, self._categories = name, columns, header, categories
         self.width, self.length = len(columns), len(columns[0]) if columns else 0
         self.notes: list[str] = []
         check_shape(name, self.length, self.width)
 
     def sample(self, position: int) -> Sequence[str]:
+        if _is_numeric(self.columns[position]):
+            return ()
         column = self.columns[position][:_SAMPLED]
         return () if _are_numbers(column) else list(filter(None, _fields(column)))
 
@@ -82,9 +102,13 @@ class ArraySource:
         return [ArrayPiece(self, positions, slice(start, start + rows)) for start in starts]
 
 
+def _is_numeric(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iuf"
+
+
 def _are_numbers(values: np.ndarray) -> bool:
     if values.dtype.kind != "O":
-        return values.dtype.kind in "iuf"
+        return _is_numeric(values)
     listed = values.tolist()
     if not (types := set(map(type, listed))) <= {int, type(None), *_FRACTIONS}:
         return False

@@ -111,7 +111,7 @@ def _matrix_source(table: Labelled, expected: Expected) -> "Source":
 
 
 def _array_source(table: Labelled) -> ArraySource:
-    data, header = as_columns(table.data), None
+    data, header, array = as_columns(table.data), None, None
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
         given = list(data.items())
         columns = [_column(str(name), column) for name, column in given]
@@ -134,9 +134,11 @@ def _array_source(table: Labelled) -> ArraySource:
                     f"with labels it has {len(columns):,} columns, not {len(header):,}"
                 )
         columns.insert(position, column)
+        array = None if array is None else array[:, :position]
         categories.insert(position, False)
         header = header and [*header[:position], name, *header[position:]]
-    return ArraySource(IN_MEMORY, columns, header, set(np.flatnonzero(categories).tolist()))
+    declared = {position for position, is_one in enumerate(categories) if is_one}
+    return ArraySource(IN_MEMORY, columns, header, declared, array)
 
 
 def _apart(

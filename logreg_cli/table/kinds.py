@@ -53,6 +53,8 @@ SURE, ENTITY, COUNTER = "sure", "entity", "counter"
 
 def name_suggests(name: str) -> str | None:
     """How a name points to an identifier: surely (customer_id), or only if the values agree."""
+    if name[:1] == "x" and name[1:].isdecimal():  # spares a wide array time
+        return None
     words = cells.fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
     patterns = {SURE: _IDENTIFIER_NAME, ENTITY: _ENTITY_NAME, COUNTER: _COUNTER_NAME}
     return next((how for how, pattern in patterns.items() if pattern.fullmatch(words)), None)
@@ -74,7 +76,7 @@ def are_identifying_numbers(how: str, values: Distribution) -> bool:
 
 def guess(sample: Sequence[str], na: Collection[str]) -> str:
     """How to read a column at first. The whole column then confirms or overturns it."""
-    if any(map(is_amount, sample[:1])):
+    if not sample or is_amount(sample[0]):
         return NUMBER
     words = [cell for cell in sample if not cells.is_missing_number(cell, na)]
     return NUMBER if 2 * sum(map(is_amount, words)) >= len(words) else CATEGORY

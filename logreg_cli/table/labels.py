@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -88,6 +88,7 @@ def outcome_labels(column: str, settings: Settings) -> Labels:
     return Labels(column, ("0", "1"), "1").with_positive(settings.positive)
 
 
+@lru_cache(maxsize=4 * limits.CLASSES)
 def label_key(text: str, as_typed: bool = False) -> str:
     return text.strip() if as_typed else cells.value_key(_DECIMAL_COMMA.sub(r"\1.\2", text))
 

@@ -16,19 +16,23 @@ class Names:
 
     def __init__(self, names: Sequence[str], table: str) -> None:
         self.names, self.table = list(names), table
-        self._by_key: dict[str, list[int]] = {}
-        for position, name in enumerate(names):
-            self._by_key.setdefault(fold(name), []).append(position)
+        keys = list(map(fold, names))
+        self._last = dict(zip(keys, range(len(names)), strict=True))
+        self._shared: dict[str, list[int]] = {}  # where a key is several columns'
+        for position, key in enumerate(keys if len(self._last) < len(names) else ()):
+            if self._last[key] != position or key in self._shared:
+                self._shared.setdefault(key, []).append(position)
 
     def position(self, name: str) -> int | None:
-        alike = self._by_key.get(fold(name), [])
+        if (alike := self._shared.get(key := fold(name))) is None:
+            return self._last.get(key)
         found = [i for i in alike if self.names[i] == name] or alike
         if len(found) > 1:
             raise DataError(
                 f"{self.table}: columns {found[0] + 1} and {found[1] + 1} are both named "
                 f"{quote(name)}. Rename one."
             )
-        return found[0] if found else None
+        return found[0]
 
     def positions(self, wanted: Iterable[str]) -> dict[str, int]:
         """Where each wanted column is. Two wanted names never share one column."""

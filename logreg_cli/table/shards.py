@@ -47,13 +47,22 @@ class Shards:
 
     def plans(self, plan: Plan, fresh: bool) -> list[Plan]:
         """The plan for each shard, by the clues found so far. See `settle` for `fresh`."""
-        known = {name: plan.notation(name) for name in plan.numeric}
+        names = self._written(plan)
+        known = {name: plan.notation(name) for name in names}
         clues = [
             {name: self.clues(name, notation, shard) for name, notation in known.items()}
             for shard in range(len(self.sources))
         ]
         notations = settle(known, clues, self._settings, fresh)
         return [replace(plan, notations=own) for own in notations]
+
+    def _written(self, plan: Plan) -> Sequence[str]:
+        """The numeric columns, or none if all hold typed numbers, which have no notation."""
+        source, *others = self.sources
+        if others or plan.notations or self.examined or self._settings.decimal_comma is not None:
+            return plan.numeric
+        positions = map(self._positions[0].__getitem__, plan.numeric)
+        return plan.numeric if source.is_text or any(map(source.sample, positions)) else ()
 
     def clues(self, name: str, notation: Notation, shard: int) -> Clues:
         if name not in self._clues[shard]:
@@ -64,7 +73,8 @@ class Shards:
         return [
             name
             for name in plans[0].numeric
-            if any(
+            if name in self._clues[0]
+            and any(
                 is_in_doubt(clues[name], plan.notation(name))
                 for clues, plan in zip(self._clues, plans, strict=True)
             )

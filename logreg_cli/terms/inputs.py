@@ -10,7 +10,7 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.terms.impute import Imputer
 
 
-class NumberColumn(Struct, frozen=True):
+class NumberColumn(Struct, frozen=True, gc=False):
     """A column that is read as numbers, and what its training values were like."""
 
     name: str

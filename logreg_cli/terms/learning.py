@@ -129,15 +129,14 @@ def number_columns(
     notations: Mapping[str, Notation], moments: Moments, settings: Settings
 ) -> dict[str, NumberColumn]:
     """Those that are not empty."""
-    found = {}
-    facts = np.transpose([moments.weight, moments.mean, moments.low, moments.high, moments.missing])
-    for (name, notation), (weight, mean, low, high, missing) in zip(
-        notations.items(), facts.tolist(), strict=True
+    found, constant = {}, settings.imputation == "constant"
+    means = np.minimum(np.maximum(moments.mean, moments.low), moments.high)
+    facts = np.array([moments.weight, means, moments.low, moments.high, moments.missing]).tolist()
+    for (name, notation), weight, mean, low, high, missing in zip(
+        notations.items(), *facts, strict=True
     ):
         if weight:
-            mean = min(max(mean, low), high)
-            constant = settings.imputation == "constant" and notation.kind != DATE
-            fill = (settings.fill or 0.0) if constant else mean
+            fill = (settings.fill or 0.0) if constant and notation.kind != DATE else mean
             found[name] = NumberColumn(name, notation, mean, low, high, fill, int(missing))
     return found
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from logreg_cli.matrix.interpolated import Grid
 
 _ROUNDING = 1e-24
+_TILE_CELLS = 1 << 17  # so many stay in the CPU's cache through all the steps
 _TINY = 1e-110  # a column of less spread is scaled up, so that its squares do not underflow
 
 
@@ -27,6 +28,14 @@ class Moments(Frozen, frozen=True):
 
     @classmethod
     def of(cls, x: Floats, weight: Floats, complete: bool = True) -> "Moments":
+        step = max(1, _TILE_CELLS // max(1, len(weight)))
+        if len(x) <= step:
+            return cls._of_few(x, weight, complete)
+        tiles = (cls._of_few(x[i : i + step], weight, complete) for i in range(0, len(x), step))
+        return cls(*map(np.concatenate, zip(*map(structs.astuple, tiles), strict=True)))
+
+    @classmethod
+    def _of_few(cls, x: Floats, weight: Floats, complete: bool) -> "Moments":
         gaps = None if complete else np.isnan(x)
         total = np.full(len(x), weight.sum()) if gaps is None else ~gaps @ weight
         mean = (x if gaps is None else np.where(gaps, 0, x)) @ weight / np.where(total, total, 1)

@@ -1,0 +1,119 @@
+"""Scoring an array of numbers where it lies, if there is nothing to say about its rows.
+
+No notice or refusal is worded here. Whatever might earn one is left to `predict`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from logreg_cli import limits
+from logreg_cli.frozen import Frozen, replace
+from logreg_cli.matrix import Floats, Ints
+from logreg_cli.model.model import FittedModel
+from logreg_cli.options.settings import Settings
+from logreg_cli.readers.piece import piece_rows
+from logreg_cli.runtime.workspace import open_workspace
+from logreg_cli.table.rows import Rows
+from logreg_cli.terms.numbers import Numbers
+
+_TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the range check to the product
+_RUN_CELLS = 1 << 10  # NumPy finds the extremes of shorter rows slowly
+_MOST_CANCELLED = 1e3  # uncentred, a score is off by 1e-16 of what cancels in it
+
+
+class _ArrayRows(Rows, frozen=True):
+    """Its `matrix` is a view of the caller's array, and so has no spare column."""
+
+    @property
+    def numbers(self) -> Floats:
+        return self.matrix
+
+    def take(self, rows: Ints) -> Rows:
+        taken = np.ascontiguousarray(self.matrix.T[rows].T)
+        return replace(self, matrix=taken, weight=self.weight[rows], y=self.y[rows])
+
+
+class DirectScorer(Frozen, frozen=True):
+    """For a model of plain numbers. The arrays have an entry for each column of a table."""
+
+    model: FittedModel
+    used: slice | Ints
+    low: Floats
+    high: Floats
+    slopes: Floats  # (outputs, columns)
+    intercepts: Floats | None  # None if the columns must be centred first
+
+    @classmethod
+    def of(cls, model: FittedModel) -> "DirectScorer | None":
+        schema, plan = model.schema, model.schema.plan
+        if [type(term) for term in schema.terms] != [Numbers] or plan.notations or plan.na:
+            return None
+        names = [name for name in schema.columns.names if name != schema.labels.column]
+        position = {name: column for column, name in enumerate(names)}
+        if schema.terms[0].reads != plan.numbers or len(position) < len(names):
+            return None
+        used = np.array([position[name] for name in plan.numbers])
+        ranges = np.outer([-1, 1], np.full(len(names), limits.MAGNITUDE))
+        ranges[:, used] = np.clip(schema.usual_range, -limits.MAGNITUDE, limits.MAGNITUDE)
+        coefficients = schema.reported(model.weights)
+        slopes = np.zeros((len(coefficients), len(names)))
+        slopes[:, used] = coefficients[:, schema.intercept :]
+        cancelled = (np.abs(model.weights) @ np.abs(schema.units.centre)).max()
+        intercepts = coefficients[:, :1] * schema.intercept if cancelled < _MOST_CANCELLED else None
+        chosen = slice(None) if plan.numbers == tuple(names) else used
+        return cls(model, chosen, ranges[0], ranges[1], slopes, intercepts)
+
+    def scores(self, x: Any) -> Floats | None:
+        """(outputs, rows), or None if these rows need `predict`."""
+        if type(x) is not np.ndarray or x.dtype.kind not in "iuf" or x.dtype.itemsize > 8:
+            return None
+        if x.shape[1:] != self.low.shape or not len(x):
+            return None
+        # Cut as `open_new` cuts it, since samples are drawn from each piece.
+        length = piece_rows(x.shape[1], 1 + len(self.model.schema.labels.classes) // x.shape[1])
+        pieces = list(enumerate(x[start : start + length] for start in range(0, len(x), length)))
+        if len(pieces) == 1:
+            parts = [self._of_piece(pieces[0])]
+        else:
+            with open_workspace(Settings()) as workspace:
+                parts = list(workspace.dataset(pieces, x.shape[1]).map(self._of_piece))
+        scores = [part for part in parts if part is not None]
+        return np.concatenate(scores, axis=1) if len(scores) == len(parts) else None
+
+    def _of_piece(self, piece: tuple[int, np.ndarray]) -> Floats | None:
+        x = np.asarray(piece[1], float)
+        if x.size <= _TILE_CELLS or self.intercepts is None:
+            if not self._is_usual(x):
+                return None
+            return self.model.schema.encode(self._rows(piece[0], x)).scores(self.model.weights)
+        scores, length = np.empty((len(self.slopes), len(x))), _tile_rows(x)
+        for start in range(0, len(x), length):
+            if not self._is_usual(tile := x[start : start + length]):
+                return None
+            scores[:, start : start + length] = self.slopes @ tile.T
+        return scores + self.intercepts
+
+    def _is_usual(self, x: Floats) -> bool:
+        """A missing value is not."""
+        lowest = highest = x
+        if x.size > _RUN_CELLS:
+            run = _run_rows(x) if len(x) % _run_rows(x) == 0 else 1
+            runs = x.reshape(-1, run * x.shape[1])
+            lowest, highest = runs.min(axis=0).reshape(run, -1), runs.max(axis=0).reshape(run, -1)
+        return bool(((lowest >= self.low) & (highest <= self.high)).all())
+
+    def _rows(self, index: int, x: Floats) -> Rows:
+        names, weight = self.model.schema.plan.numbers, np.ones(len(x))
+        return _ArrayRows(index, names, x.T[self.used], True, {}, weight, np.zeros(len(x), np.intp))
+
+
+def _run_rows(x: Floats) -> int:
+    """How many rows may be taken for one long one."""
+    return max(1, _RUN_CELLS // x.shape[1]) if x.flags.c_contiguous else 1
+
+
+def _tile_rows(x: Floats) -> int:
+    if not x.flags.c_contiguous:
+        return len(x)
+    return _run_rows(x) * max(16, _TILE_CELLS // x.shape[1] // _run_rows(x))
