@@ -9,7 +9,7 @@ import numpy as np
 
 from logreg_cli.errors import LogregWarning, quoted
 from logreg_cli.inference.summary import Summary, summarise
-from logreg_cli.jobs.arguments import job_of_call, without_weights
+from logreg_cli.jobs.arguments import job_of_call, with_weights_apart
 from logreg_cli.jobs.direct import DirectScorer
 from logreg_cli.jobs.evaluate import run_evaluation
 from logreg_cli.jobs.multitest import Multitest, run_multitest
@@ -141,7 +141,9 @@ def train(
     job = job_of_call("train", data, labels, earlier.schema if earlier else None, config, settings)
     saved, training = run_training(job, earlier.saved if earlier else None)
     _warn(training.warnings)
-    return Model(without_weights(saved) if is_array(settings.get("weight")) else saved, training)
+    if is_array(settings.get("weight")):
+        saved = with_weights_apart(saved)
+    return Model(saved, training)
 
 
 def load(path: FilePath) -> Model:

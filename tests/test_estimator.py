@@ -26,7 +26,7 @@ from sklearn.utils import estimator_checks
 import logreg_cli
 from logreg_cli import DataError, FitError, UsageError
 from logreg_cli.estimator import LogregClassifier
-from logreg_cli.options.settings import Settings
+from logreg_cli.options.settings import COMMAND_SETTINGS, Settings
 
 random = np.random.default_rng(0)
 X = random.normal(size=(120, 3)) * [1, 5, 0.3] + [0, 10, 0]
@@ -53,7 +53,7 @@ def test_scikit_learns_own_checks(monkeypatch):
 
 
 def test_every_setting_of_train_is_a_parameter():
-    expected = {f.name: f.default for f in fields(Settings) if f.name not in ("folds", "runs")}
+    expected = {f.name: f.default for f in fields(Settings) if f.name in COMMAND_SETTINGS["train"]}
     assert LogregClassifier().get_params() == expected
     changed = clone(LogregClassifier(l2=3).set_params(terms=["log(y)"]))
     assert repr(changed) == "LogregClassifier(l2=3, terms=['log(y)'])"

@@ -131,10 +131,9 @@ def _with_weights(job: Job, weights: Any, schema: Schema | None) -> Job:
     return replace(job, data=[Opened(source)], given=given)
 
 
-def without_weights(model: FittedModel) -> FittedModel:
-    """Weights that came apart are no column for later tables to have."""
+def with_weights_apart(model: FittedModel) -> FittedModel:
+    """Weights that came apart have no place among the columns of later tables."""
     columns = model.schema.columns
-    apart = columns.weight
-    columns = replace(columns, names=tuple(n for n in columns.names if n != apart), weight=None)
-    settings = {name: value for name, value in model.settings.items() if name != "weight"}
-    return replace(model, schema=replace(model.schema, columns=columns), settings=settings)
+    names = tuple(name for name in columns.names if name != columns.weight)
+    schema = replace(model.schema, columns=replace(columns, names=names, weight=WEIGHTS))
+    return replace(model, schema=schema, settings=model.settings | {"weight": WEIGHTS})

@@ -3,6 +3,7 @@
 No notice or refusal is worded here. Whatever might earn one is left to `predict`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.piece import piece_rows
+from logreg_cli.runtime.dataset import R
 from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.numbers import Numbers
@@ -20,6 +22,8 @@ from logreg_cli.terms.numbers import Numbers
 _TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the range check to the product
 _RUN_CELLS = 1 << 10  # NumPy finds the extremes of shorter rows slowly
 _MOST_CANCELLED = 1e3  # uncentred, a score is off by 1e-16 of what cancels in it
+
+_Piece = tuple[int, np.ndarray]  # its place among the pieces, and its rows
 
 
 class _ArrayRows(Rows, frozen=True):
@@ -73,15 +77,12 @@ class DirectScorer(Frozen, frozen=True):
         # Cut as `open_new` cuts it, since samples are drawn from each piece.
         length = piece_rows(x.shape[1], 1 + len(self.model.schema.labels.classes) // x.shape[1])
         pieces = list(enumerate(x[start : start + length] for start in range(0, len(x), length)))
-        if len(pieces) == 1:
-            parts = [self._of_piece(pieces[0])]
-        else:
-            with open_workspace(Settings()) as workspace:
-                parts = list(workspace.dataset(pieces, x.shape[1]).map(self._of_piece))
-        scores = [part for part in parts if part is not None]
-        return np.concatenate(scores, axis=1) if len(scores) == len(parts) else None
+        scores = [part for part in _each(self._of_piece, pieces) if part is not None]
+        if len(scores) < len(pieces):
+            return None
+        return np.concatenate(scores, axis=1)
 
-    def _of_piece(self, piece: tuple[int, np.ndarray]) -> Floats | None:
+    def _of_piece(self, piece: _Piece) -> Floats | None:
         x = np.asarray(piece[1], float)
         if x.size <= _TILE_CELLS or self.intercepts is None:
             if not self._is_usual(x):
@@ -106,6 +107,13 @@ class DirectScorer(Frozen, frozen=True):
     def _rows(self, index: int, x: Floats) -> Rows:
         names, weight = self.model.schema.plan.numbers, np.ones(len(x))
         return _ArrayRows(index, names, x.T[self.used], True, {}, weight, np.zeros(len(x), np.intp))
+
+
+def _each(function: Callable[[_Piece], R], pieces: list[_Piece]) -> list[R]:
+    if len(pieces) == 1:
+        return [function(pieces[0])]
+    with open_workspace(Settings()) as workspace:
+        return list(workspace.dataset(pieces, pieces[0][1].shape[1]).map(function))
 
 
 def _run_rows(x: Floats) -> int:
