@@ -3,6 +3,7 @@
 No notice or refusal is worded here. Whatever might earn one is left to `predict`.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,8 +20,8 @@ from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.numbers import Numbers
 
-_TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the range check to the product
-_RUN_CELLS = 1 << 10  # NumPy finds the extremes of shorter rows slowly
+_TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the product to the range check
+_RUN_CELLS = 1 << 11  # NumPy finds the extremes of shorter rows slowly
 _MOST_CANCELLED = 1e3  # uncentred, a score is off by 1e-16 of what cancels in it
 
 _Piece = tuple[int, np.ndarray]  # its place among the pieces, and its rows
@@ -89,17 +90,19 @@ class DirectScorer(Frozen, frozen=True):
                 return None
             return self.model.schema.encode(self._rows(piece[0], x)).scores(self.model.weights)
         scores, length = np.empty((len(self.slopes), len(x))), _tile_rows(x)
-        for start in range(0, len(x), length):
-            if not self._is_usual(tile := x[start : start + length]):
-                return None
-            scores[:, start : start + length] = self.slopes @ tile.T
+        with np.errstate(all="ignore"):  # the product comes first, as it fetches a tile faster
+            for start in range(0, len(x), length):
+                tile = x[start : start + length]
+                scores[:, start : start + length] = self.slopes @ tile.T
+                if not self._is_usual(tile):
+                    return None
         return scores + self.intercepts
 
     def _is_usual(self, x: Floats) -> bool:
         """A missing value is not."""
         lowest = highest = x
-        if x.size > _RUN_CELLS:
-            run = _run_rows(x) if len(x) % _run_rows(x) == 0 else 1
+        if x.size > 4 * _RUN_CELLS:
+            run = math.gcd(len(x), _run_rows(x))
             runs = x.reshape(-1, run * x.shape[1])
             lowest, highest = runs.min(axis=0).reshape(run, -1), runs.max(axis=0).reshape(run, -1)
         return bool(((lowest >= self.low) & (highest <= self.high)).all())
