@@ -86,7 +86,7 @@ class LogregClassifier(ClassifierMixin, BaseEstimator):
                 self.classes_, codes = np.unique(y, return_inverse=True)
                 self._names = _class_names(self.classes_)
                 settings |= self._label_settings(label)
-                if self._names != list(map(cells.as_text, self.classes_)):
+                if not _are_named_plainly(self.classes_, self._names):
                     y = np.array(self._names)[codes]
             self.model_: Model = train(Labelled(table, y, label), **settings)
         self.n_iter_ = self.model_.fit.iterations
@@ -167,6 +167,8 @@ class LogregClassifier(ClassifierMixin, BaseEstimator):
 
     def _table(self, X: Any, reset: bool) -> Any:
         """As `train` takes it, after scikit-learn's checks of its shape and names."""
+        if getattr(X, "ndim", 2) == 1 and hasattr(X, "keys") and not reset:
+            return X  # the model tells whether a Series is a row or a column
         X = as_columns({TEXT: X} if is_texts(X) else X)
         if is_dict(X):  # matched by name, in any order
             if reset:
@@ -233,7 +235,7 @@ def _checked_labels(y: Any) -> np.ndarray:
         raise ValueError("LogregClassifier requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
-    return y
+    return y + 0.0 if y.dtype.kind == "f" else y  # which makes -0 and 0 one label
 
 
 def _class_names(classes: np.ndarray) -> list[str]:
@@ -241,6 +243,12 @@ def _class_names(classes: np.ndarray) -> list[str]:
     names = list(map(cells.as_text, classes))
     plain = all(name == name.strip() and not cells.is_null(name) for name in names)
     return names if plain and len(set(names)) == len(names) else list(map(ascii, classes.tolist()))
+
+
+def _are_named_plainly(classes: np.ndarray, names: list[str]) -> bool:
+    """Whether the labels themselves would get these names. Readers spell large floats unalike."""
+    is_large = classes.dtype.kind == "f" and float(np.abs(classes).max()) > 2**24
+    return not is_large and names == list(map(cells.as_text, classes))
 
 
 def _with_first_class(values: Floats) -> Floats:

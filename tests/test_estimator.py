@@ -88,7 +88,7 @@ SPELLINGS = [
     for labels in (
         ["a", "A"], ["NA", "EU"], ["", "x"], ["10", "9"], ["1", "1.0"], [" a", "a"], ["?", "nan"],
         ["yes", "Yes."], ["01", "1"], [True, False], [-1, 1], [2.0, 1.0], [2**62 + 1, 2**62],
-        ["true", "1"], ["1,5", "1.5"], ["NA", "n/a"], ["\u00e9", "e\u0301"],
+        ["true", "1"], [1e17, -0.0], ["1,5", "1.5"], ["NA", "n/a"], ["\u00e9", "e\u0301"],
     )
 ]  # fmt: skip
 
@@ -135,6 +135,7 @@ def test_raw_columns_give_the_model_of_train(form):
     expected = logreg_cli.train(table, terms="colour*y", weight="n")
     assert_allclose(ours.predict_proba(form(COLUMNS)), expected.predict_proba(FRAME))
     assert (ours.n_features_in_, list(ours.feature_names_in_)) == (3, list(COLUMNS))
+    assert_allclose(ours.predict_proba(FRAME.iloc[1]), expected.predict_proba(FRAME[1:2]))
     assert not hasattr(ours, "coef_")
     ours.model_.save("model.json")
     assert_array_equal(logreg_cli.load("model.json").predict(FRAME), ours.predict(form(COLUMNS)))
