@@ -1,5 +1,7 @@
 """The fastest sure way to the optimum for the shape at hand."""
 
+from itertools import islice
+
 import numpy as np
 
 from logreg_cli.frozen import replace
@@ -13,11 +15,12 @@ from logreg_cli.solvers.preconditioners import (
     preconditioner_levels,
 )
 from logreg_cli.solvers.quasi_newton import lbfgs, preconditioned_lbfgs
-from logreg_cli.solvers.row_space import is_wide, optimum_in_row_space
+from logreg_cli.solvers.row_space import is_wide, optimum_in_row_space, row_space_cost
 
 # These were chosen by timing the shapes of the benchmark. They change the time, not the result.
 _CHEAP_NANOSECONDS = 5e6
 _FIRST_OUTLAYS = (np.inf, 40, 8)  # the passes that starting on each preconditioner level may cost
+_LONG_STEP = 30  # passes, which L-BFGS needs on a wide table even if its columns are independent
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT = 20_000, 50
 
 
@@ -32,7 +35,11 @@ def auto(objective: Objective, start: Iterate, run: Run) -> Iterates:
 
 
 def _wide(objective: Objective, start: Iterate, run: Run) -> Iterates:
-    """One long step, and then whatever rounding has left to do."""
+    """One long step, and then what rounding has left. If it is dear, L-BFGS is tried as long."""
+    passes, last = row_space_cost(objective) / pass_cost(objective), start
+    for last in islice(_smooth(objective, start, run), int(passes) if passes > _LONG_STEP else 0):
+        yield last
+    start = last
     point = objective.at(optimum_in_row_space(objective, start.point.w, run))
     if point.value < start.point.value:
         yield (start := Iterate(point))

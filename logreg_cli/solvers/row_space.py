@@ -27,10 +27,17 @@ def is_wide(objective: Objective) -> bool:
     return (
         2 * design.rows < numbers.stop
         and design.rows <= min(LARGEST_MATRIX, design.hessian_limit)
+        and design.rows * numbers.stop <= 4 * design.hessian_limit**2  # a quarter of the memory
         and isinstance(objective.blocks, LocalDataset)
         and objective.prior is None
         and bool(objective.ridge[numbers].all() and objective.free[:, numbers].all())
     )
+
+
+def row_space_cost(objective: Objective) -> float:
+    """Rough nanoseconds: for the products of the rows, and for the narrow fit."""
+    design = objective.design
+    return design.rows**2 * (0.025 * design.dense + 0.4 * design.rows * objective.outputs)
 
 
 def optimum_in_row_space(objective: Objective, start: Floats, run: Run) -> Floats:

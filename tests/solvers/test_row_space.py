@@ -50,3 +50,11 @@ def test_any_model_in_any_blocks_has_the_optimum_of_newton(chosen):
     assert model.fit.objective == pytest.approx(expected.fit.objective, rel=1e-9)
     assert_allclose(model.predict_proba(table), expected.predict_proba(table), atol=1e-6)
     assert model.fit.iterations <= 3
+
+
+def test_a_dear_step_waits_for_lbfgs(monkeypatch):
+    expected = train(X, SCORES > 0)
+    monkeypatch.setattr("logreg_cli.solvers.auto._LONG_STEP", 0)
+    model = train(X, SCORES > 0)
+    assert model.fit.objective == pytest.approx(expected.fit.objective, rel=1e-12)
+    assert 1 < model.fit.iterations < 30
