@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
 from logreg_cli import train
+from logreg_cli.solvers.preconditioners import pass_cost
 
 random = np.random.default_rng(0)
 X = random.normal(size=(60, 3)) @ random.normal(size=(3, 900)) + random.normal(size=(60, 900))
@@ -54,7 +55,7 @@ def test_any_model_in_any_blocks_has_the_optimum_of_newton(chosen):
 
 def test_a_dear_step_waits_for_lbfgs(monkeypatch):
     expected = train(X, SCORES > 0)
-    monkeypatch.setattr("logreg_cli.solvers.auto._LONG_STEP", 0)
+    monkeypatch.setattr("logreg_cli.solvers.auto.row_space_cost", lambda own: 35.5 * pass_cost(own))
     model = train(X, SCORES > 0)
     assert model.fit.objective == pytest.approx(expected.fit.objective, rel=1e-12)
-    assert 1 < model.fit.iterations < 30
+    assert model.fit.iterations == 36
