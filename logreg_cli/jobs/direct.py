@@ -5,12 +5,15 @@ No notice or refusal is worded here. Whatever might earn one is left to `predict
 
 import math
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from logreg_cli import limits
 from logreg_cli.frozen import Frozen, replace
+from logreg_cli.jobs.drift import LEAST_ROWS, measure_drift
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.settings import Settings
@@ -18,6 +21,7 @@ from logreg_cli.readers.piece import piece_rows
 from logreg_cli.runtime.dataset import R
 from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.table.rows import Rows
+from logreg_cli.terms.histograms import count_new
 from logreg_cli.terms.numbers import Numbers
 
 _TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the product to the range check
@@ -79,9 +83,17 @@ class DirectScorer(Frozen, frozen=True):
         length = piece_rows(x.shape[1], 1 + len(self.model.schema.labels.classes) // x.shape[1])
         pieces = list(enumerate(x[start : start + length] for start in range(0, len(x), length)))
         scores = [part for part in _each(self._of_piece, pieces) if part is not None]
-        if len(scores) < len(pieces):
+        if len(scores) < len(pieces) or self._has_drifted(pieces):
             return None
         return np.concatenate(scores, axis=1)
+
+    def _has_drifted(self, pieces: list[_Piece]) -> bool:
+        schema = self.model.schema
+        if schema.profile is None or (len(pieces) == 1 and len(pieces[0][1]) < LEAST_ROWS):
+            return False
+        counts = _each(lambda piece: count_new(schema, len(pieces), self._rows(*piece)), pieces)
+        drift = measure_drift(schema, reduce(add, counts), schema.columns.weight_kind is None)
+        return bool(drift and drift.moved)
 
     def _of_piece(self, piece: _Piece) -> Floats | None:
         x = np.asarray(piece[1], float)
