@@ -1,6 +1,7 @@
 """The races: what each side runs, and how their answers are compared."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -138,6 +139,24 @@ def score(bench: Bench, action: str) -> tuple[Race, Verdict]:
     return race, Verdict(f"answers within {apart:.1e}", apart <= CLOSE_ENOUGH)
 
 
+def inference(bench: Bench) -> tuple[Race, Verdict]:
+    """Ours is two processes, each of which reads the table. It also tests every term by refitting."""
+    need("statsmodels")
+    path = bench.table(data.TALL)
+    train = shlex.join(map(str, bench.train(path, "--l2", "0")))
+    inspect = [LOGREG, "inspect", bench.model, path, "--margins", "--format", "json"]
+    ours: Command = ["/bin/sh", "-c", f"{train} >/dev/null && {shlex.join(map(str, inspect))}"]
+    race = bench.race(ours, peer("inference", path), "polars + statsmodels Logit", path)
+    a, b = (json.loads(out.read_text()) for out in (bench.ours, bench.theirs))
+    apart = max(
+        abs(own[key] - other[key]) / other["std_error"]
+        for part in b
+        for own, other in zip(a[part], b[part], strict=True)
+        for key in other
+    )
+    return race, Verdict(f"answers within {apart:.1e} SE", apart <= 1e-5)
+
+
 def horse(bench: Bench) -> tuple[Race, Verdict]:
     need("sklearn")
     theirs = peer("horse", "train", *HORSE)
@@ -202,6 +221,7 @@ JOBS = {
     "sgd": Job("5 SGD passes, 1,000,000 x 50", sgd, 3),
     "predict": Job("predict, 1,000,000 x 50", partial(score, action="predict"), 2),
     "evaluate": Job("evaluate, 1,000,000 x 50", partial(score, action="evaluate"), 2),
+    "inference": Job("Errors and margins, 1,000,000 x 50", inference, 3),
     "horse": Job("train horseColic", horse, 3.5),
     "multitest": Job("multitest horseColic", multitest, 8),
     "cluster": Job("Two workers, 1,000,000 x 50", against_dask_ml, 3),

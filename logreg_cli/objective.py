@@ -5,7 +5,7 @@
 Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, slots).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -146,6 +146,16 @@ class Objective(Frozen, frozen=True):
     def at(self, w: Floats) -> Point:
         return Point(self, w)
 
+    def at_each(self, ws: Sequence[Floats]) -> list[Point]:
+        """Several points for one visit to the rows, and one matrix product."""
+        stacked = np.stack([self.matrix(w) for w in ws], axis=1)
+        sums = partial(sum_chunks, self.outputs * len(ws), partial(_stacked_loss_sums, stacked))
+        losses, gradients = self.blocks.sum(sums)
+        return [
+            Point(self, w, DataTerms(loss, loss, gradients[:, i]))
+            for i, (w, loss) in enumerate(zip(ws, losses.tolist(), strict=True))
+        ]
+
     def data_terms(self, weights: Floats) -> DataTerms:
         loss, gradient = self.sum(partial(_loss_sums, weights))
         return DataTerms(loss, loss, gradient)
@@ -218,6 +228,9 @@ class Objective(Frozen, frozen=True):
 class FirthObjective(Objective, frozen=True):
     """The loss minus half the log-determinant of its Hessian, for two classes (Firth 1993)."""
 
+    def at_each(self, ws: Sequence[Floats]) -> list[Point]:
+        return [self.at(w) for w in ws]  # each has a Hessian of its own
+
     def data_terms(self, weights: Floats) -> DataTerms:
         information = self.hessian(weights[self.free])
         scale = np.sqrt(np.diag(information))
@@ -237,6 +250,17 @@ def _loss_sums(weights: Floats, block: Block) -> tuple[float, Floats]:
         loss, slopes = links.losses(block.scores(weights), block.y)
         slopes *= block.weight
         return float(loss @ block.weight), block.sums(slopes)
+
+
+def _stacked_loss_sums(weights: Floats, block: Block) -> tuple[Floats, Floats]:
+    """As `_loss_sums`, for weights of shape (outputs, points, slots)."""
+    outputs, points, slots = weights.shape
+    scores = block.scores(weights.reshape(-1, slots)).reshape(outputs, -1)
+    loss, slopes = links.losses(scores, np.tile(block.y, points))
+    slopes = slopes.reshape(outputs * points, len(block))
+    slopes *= block.weight
+    losses = loss.reshape(points, len(block)) @ block.weight
+    return losses, block.sums(slopes).reshape(weights.shape)
 
 
 def _firth_sums(weights: Floats, inverse: Floats, block: Block) -> tuple[float, Floats]:

@@ -194,6 +194,16 @@ def far_row_overflow(case):
 
 
 @check
+def firth_wald_interval(case):
+    result = logreg_cli.inspect(case.train("train.csv", firth=True))
+    exposed, (test,) = result["terms"][1], result["tests"]
+    assert (result["intervals"], exposed["odds_ratio"]) == ("profile", approx(case["odds_ratio"]))
+    ends = [exposed["odds_ratio_ci_low"], exposed["odds_ratio_ci_high"]]
+    assert ends == approx(case["profile_interval"], rel=1e-6)
+    assert [exposed["p_value"], test["p_value"]] == approx([case["p_value"]] * 2, rel=1e-6)
+
+
+@check
 def formula_id(case):
     case.train("train.csv", id="id").save("model.json")
     done = case.logreg("predict", "model.json", case.folder / "train.csv")

@@ -19,6 +19,9 @@ from logreg_cli.runtime.output import atomic_write, check_outputs
     "--explain", type=click.IntRange(0, 1000), default=0, metavar="K",
     help="Add each row's K strongest contributions to the log-odds.",
 )  # fmt: skip
+@click.option(
+    "--interval", is_flag=True, help="Add each probability's 95% interval. Needs a fit with --l2 0."
+)
 @options.strict_option
 @options.setting_options("predict")
 def predict(
@@ -26,6 +29,7 @@ def predict(
     data: tuple[str, ...],
     output: str | None,
     explain: int,
+    interval: bool,
     strict: bool,
     **flags: Any,
 ) -> None:
@@ -46,7 +50,8 @@ def predict(
     from logreg_cli.reports.predictions import FORMULA_NOTICE, PredictionWriter
 
     model, has_formulas = options.load_model(model_path), False
-    run = PredictionRun(model, job, strict, explain, PredictionWriter(model.scorer(), explain))
+    writer = PredictionWriter(model.scorer(), explain)
+    run = PredictionRun(model, job, strict, explain, writer, interval)
     with (
         reader_may_leave(),
         progress_bar() if output else nullcontext(),

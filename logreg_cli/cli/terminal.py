@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from logreg_cli.errors import DataError
-from logreg_cli.reports.page import Facts, Page, markdown, printable, show
+from logreg_cli.reports.page import Facts, Grid, Page, markdown, printable, show, tsv
 from logreg_cli.runtime import progress
 
 _PATIENCE_SECONDS = 0.5
@@ -98,6 +98,12 @@ def report(result: Mapping[str, Any], page: Callable[[], Page], style: str) -> N
             write(markdown(page() + ([Facts(notes)] if notes else [])) + "\n")
         else:
             show(page())
+
+
+def report_as_tsv(notes: Iterable[str], grid: Grid) -> None:
+    notify(notes)
+    with reader_may_leave():
+        write(tsv(grid))
 
 
 def write(text: str) -> None:

@@ -1,56 +1,94 @@
-"""How sure an unpenalised fit is of its coefficients."""
+"""How sure an unpenalised fit is of its weights, and of the coefficients that are reported."""
 
-from functools import partial
-from itertools import combinations_with_replacement
+from functools import cached_property
 
 import numpy as np
 
-from logreg_cli.matrix import Floats, Mask, links
-from logreg_cli.matrix.block import Block
-from logreg_cli.objective import Objective
-from logreg_cli.solvers.linear import Cholesky
+from logreg_cli.frozen import Frozen
+from logreg_cli.matrix import Floats, Mask
+from logreg_cli.model.model import SavedCovariance
+from logreg_cli.model.packing import lower_triangle, packed, symmetric, unpacked
 from logreg_cli.terms.schema import Schema, Units
 
 
-def covariance(objective: Objective, w: Floats, hessian: Cholesky, robust: bool) -> Floats:
-    """Of the free weights: the inverse Hessian, or Huber and White's sandwich around it.
+class Reporting(Frozen, frozen=True):
+    """The fitted coefficients in the file's units are `sizes * (rows @ w)`, for free weights w.
 
-    The sandwich is HC0 times n / (n - 1), as in Stata.
+    Each row's largest entry is 1, or squares could overflow.
     """
-    inverse = hessian.solve(np.eye(objective.size))
-    if not robust:
-        return inverse
-    meat = objective.sum(partial(_gradient_products, objective.matrix(w), objective.free))
-    rows = objective.design.rows
-    return inverse @ meat @ inverse * (rows / (rows - 1))
+
+    rows: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, schema: Schema, units: Units, free: Mask) -> "Reporting":
+        rows = np.zeros((np.count_nonzero(free),) * 2)
+        outputs = np.nonzero(free)[0]
+        for output, slots in enumerate(free):
+            reported = schema.reported(schema.convert(_one_at_a_time(slots), units, schema.units))
+            rows[np.ix_(outputs == output, outputs == output)] = reported[:, slots].T
+        sizes = np.abs(rows).max(axis=1, initial=1e-300)
+        rows /= sizes[:, None]
+        return cls(rows, sizes)
 
 
-def _gradient_products(weights: Floats, free: Mask, block: Block) -> Floats:
-    """The sum over the rows of g g', where g is a row's gradient."""
-    slopes = links.losses(block.scores(weights), block.y)[1] * block.weight
-    outputs, slots = np.nonzero(free)
-    products = np.empty((len(slots),) * 2)
-    for one, other in combinations_with_replacement(np.unique(outputs), 2):
-        factor = slopes[one] * slopes[other]
-        gram = block.gram(np.maximum(factor, 0))
-        if one != other:
-            gram -= block.gram(np.maximum(-factor, 0))
-        rows, columns = outputs == one, outputs == other
-        products[np.ix_(rows, columns)] = own = gram[np.ix_(slots[rows], slots[columns])]
-        products[np.ix_(columns, rows)] = own.T
-    return products
+class Covariance(Frozen, frozen=True):
+    """Of the free weights, in `units`."""
+
+    schema: Schema
+    units: Units
+    free: Mask  # (outputs, slots)
+    matrix: Floats
+
+    @classmethod
+    def restored(cls, schema: Schema, saved: SavedCovariance) -> "Covariance":
+        free = np.zeros(schema.shape, bool)
+        free.put(saved.free, True)
+        matrix = symmetric(unpacked(saved.triangle), len(saved.free))
+        return cls(schema, schema.standard_units, free, matrix)
+
+    def saved(self) -> SavedCovariance:
+        """Not in the solver's units, whose centres are values of training rows."""
+        matrix = self._in_standard_units(self._in_standard_units(self.matrix).T)
+        np.fill_diagonal(matrix, np.maximum(np.diag(matrix), 0))
+        positions = np.flatnonzero(self.free).tolist()
+        return SavedCovariance(tuple(positions), packed(lower_triangle(matrix)))
+
+    @cached_property
+    def reporting(self) -> Reporting:
+        return Reporting.of(self.schema, self.units, self.free)
+
+    def standard_errors(self) -> Floats:
+        """(outputs, slots), of the coefficients as they are reported. One not fitted has 0."""
+        errors, rows = np.zeros(self.free.shape), self.reporting.rows
+        variances = np.einsum("ij,ij->i", rows, rows @ self.matrix)
+        errors[self.free] = self.reporting.sizes * np.sqrt(np.maximum(variances, 0))
+        return errors
+
+    def root(self) -> Floats:
+        """(directions, outputs, slots): independent errors of all weights, in standard units.
+
+        A sum of weights has as its variance the sum of its squares over the directions. That
+        holds for an unseen level too, whose weight follows from the others.
+        """
+        deviations = np.sqrt(np.maximum(np.diag(self.matrix), 1e-300))
+        variances, axes = np.linalg.eigh(self.matrix / deviations / deviations[:, None])
+        directions = axes.T * np.sqrt(np.maximum(variances, 0))[:, None] * deviations
+        whole = self._as_matrices(self._in_standard_units(directions))
+        return self.schema.completed(whole).reshape(len(directions), *self.free.shape)
+
+    def _as_matrices(self, vectors: Floats) -> Floats:
+        """From rows of free weights to (vectors * outputs, slots)."""
+        whole = np.zeros((len(vectors), *self.free.shape))
+        whole[:, self.free] = vectors
+        return whole.reshape(-1, self.free.shape[1])
+
+    def _in_standard_units(self, vectors: Floats) -> Floats:
+        schema = self.schema
+        converted = schema.convert(self._as_matrices(vectors), self.units, schema.standard_units)
+        return converted.reshape(len(vectors), *self.free.shape)[:, self.free]
 
 
-def standard_errors(covariance: Floats, free: Mask, schema: Schema, units: Units) -> Floats:
-    """(outputs, slots), of the coefficients as they are reported. One not fitted has 0."""
-    errors, (outputs, slots) = np.zeros(free.shape), np.nonzero(free)
-    for output in np.unique(outputs):
-        own = outputs == output
-        one_at_a_time = np.zeros((np.count_nonzero(own), free.shape[1]))
-        one_at_a_time[np.arange(len(one_at_a_time)), slots[own]] = 1
-        jacobian = schema.reported(schema.convert(one_at_a_time, units, schema.units))
-        sizes = np.abs(jacobian).max(axis=0, initial=1e-300)  # or the squares could overflow
-        jacobian /= sizes
-        variances = np.einsum("ij,ij->j", jacobian, covariance[np.ix_(own, own)] @ jacobian)
-        errors[output] = sizes * np.sqrt(np.maximum(variances, 0)) * free[output]
-    return errors
+def _one_at_a_time(slots: Mask) -> Floats:
+    """The rows of an identity matrix for these slots."""
+    return (np.flatnonzero(slots)[:, None] == np.arange(len(slots))).astype(float)

@@ -10,6 +10,7 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.model.model import Curvature, FittedModel
+from logreg_cli.model.packing import lower_triangle, packed, symmetric, unpacked
 from logreg_cli.objective import Objective, Point
 from logreg_cli.table.levels import FEW_ROWS, LEAST_ROWS
 from logreg_cli.terms.schema import Schema, Units
@@ -41,9 +42,10 @@ def summarise_loss(
         )
     loss = Quadratic(weights, gradient, np.zeros(schema.shape), core, whole)
     loss = loss.substituted(schema.substitution(schema.standard_units, units), weights)
-    triangle = loss.whole[np.tri(len(whole), dtype=bool)]
     return Curvature(
-        tuple(core.tolist()), _packed(triangle), None if balanced else _packed(loss.gradient)
+        tuple(core.tolist()),
+        packed(lower_triangle(loss.whole)),
+        None if balanced else packed(loss.gradient),
     )
 
 
@@ -86,8 +88,7 @@ def earlier_loss(model: FittedModel) -> Quadratic:
     whole = np.diag(diagonal[:, core].ravel())
     diagonal[:, core] = 0
     if saved:
-        whole[np.tri(len(whole), dtype=bool)] = _unpacked(saved.hessian)
-        whole = np.where(np.tri(len(whole), dtype=bool), whole, whole.T)
+        whole = symmetric(_unpacked(saved.hessian), len(whole))
         if (np.diag(whole) < 0).any():
             raise _damaged()
     if saved and saved.gradient is not None:
@@ -99,12 +100,8 @@ def earlier_loss(model: FittedModel) -> Quadratic:
     return Quadratic(weights, gradient, diagonal, core, whole)
 
 
-def _packed(values: Floats) -> bytes:
-    return values.astype("<f8").tobytes()
-
-
 def _unpacked(data: bytes) -> Floats:
-    values = np.frombuffer(data, "<f8").astype(float)
+    values = unpacked(data)
     if not (np.abs(values) < 1e200).all():
         raise _damaged()
     return values

@@ -1,13 +1,22 @@
 """Odds ratios, standard errors and the tests that follow from them."""
 
 import math
-from typing import TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
+from logreg_cli.errors import quote, quoted
+from logreg_cli.inference.counts import Counts
 from logreg_cli.inference.importance import Importance, importances
+from logreg_cli.matrix import Floats
 from logreg_cli.metrics.evaluation import Z_95
-from logreg_cli.model.model import FittedModel
+from logreg_cli.model.model import FitRecord, FittedModel, Method, Profile, TermTest
+from logreg_cli.table.weights import COUNTS
 from logreg_cli.terms.expression import MISSING_LEVEL
-from logreg_cli.terms.schema import Coefficient
+from logreg_cli.terms.schema import Coefficient, Schema
+
+if TYPE_CHECKING:
+    from logreg_cli.inference.margins import Margin
+
+_FEW_CLUSTERS = 30
 
 Estimate = TypedDict(
     "Estimate",
@@ -27,6 +36,34 @@ Estimate = TypedDict(
         "odds_ratio_per_sd": float | None,
     },
 )
+MarginalEffect = TypedDict(
+    "MarginalEffect",
+    {
+        "term": str,
+        "class": str,
+        "kind": Literal["slope", "change"],
+        "effect": float,
+        "std_error": float | None,
+        "p_value": float | None,
+        "ci_low": float | None,
+        "ci_high": float | None,
+    },
+)
+
+
+class Test(TypedDict):
+    term: str
+    df: int
+    chi_square: float | None
+    p_value: float | None
+    method: Method
+
+
+class LevelCount(TypedDict):
+    term: str
+    rows: int
+    events: int | None  # of the positive class
+    by_class: dict[str, int]
 
 
 class Summary(TypedDict):
@@ -44,7 +81,12 @@ class Summary(TypedDict):
     converged: bool
     rows: int
     weight_kind: str | None
-    se: str | None
+    people: int
+    filled: dict[str, int | None]
+    se: Literal["model", "robust", "clustered"] | None
+    group: str | None
+    clusters: int | None
+    intervals: Literal["wald", "profile"] | None
     l2: float
     l1: float
     firth: bool
@@ -57,6 +99,9 @@ class Summary(TypedDict):
     lr_p_value: float | None
     importance: list[Importance]
     terms: list[Estimate]
+    tests: list[Test]
+    levels: NotRequired[list[LevelCount]]
+    margins: NotRequired[list[MarginalEffect]]
     warnings: list[str]
 
 
@@ -68,6 +113,8 @@ def summarise(model: FittedModel) -> Summary:
     tested = bool(errors) and not (fit.firth or fit.robust)
     fitted = sum(map(len, errors.values()))
     freedom = fitted - schema.intercept * (len(labels.classes) - 1)
+    counted = schema.columns.weight_kind == COUNTS
+    profiles = fit.profiles or {}
     statistic = max(0.0, 2 * (fit.log_likelihood - fit.null_log_likelihood))
     return Summary(
         target=labels.column,
@@ -86,7 +133,13 @@ def summarise(model: FittedModel) -> Summary:
         converged=fit.converged,
         rows=fit.rows,
         weight_kind=schema.columns.weight_kind,
-        se=None if not errors else "robust" if fit.robust else "model",
+        people=round(fit.total_weight) if counted and not fit.resumed else fit.rows,
+        # The schema counts the file's rows, which says little where each is many people.
+        filled={n.name: None if counted else n.missing for n in schema.numbers if n.missing},
+        se=_kind_of_errors(fit),
+        group=fit.clusters.column if fit.clusters else None,
+        clusters=fit.clusters.count if fit.clusters else None,
+        intervals="profile" if profiles else "wald" if errors else None,
         l2=fit.l2,
         l1=fit.l1,
         firth=fit.firth,
@@ -99,36 +152,133 @@ def summarise(model: FittedModel) -> Summary:
         lr_p_value=chi_square_tail(statistic, freedom) if tested else None,
         importance=importances(model),
         terms=[
-            _describe(own, name, weights[own.name], errors.get(name, {}).get(own.name))
+            _describe(
+                own,
+                name,
+                weights[own.name],
+                errors.get(name, {}).get(own.name),
+                profiles.get(own.name),
+            )
             for name, weights in model.coefficients.items()
             if not (pinned and name == first)
             for own in schema.coefficients
         ],
-        warnings=([fit.no_std_errors] if fit.no_std_errors else []) + model.caveats,
+        tests=[_describe_test(test) for test in fit.tests or ()],
+        warnings=[*_about_absences(fit), *about_errors(model), *model.caveats],
     )
 
 
-def _describe(coefficient: Coefficient, name: str, weight: float, error: float | None) -> Estimate:
-    low, high = (weight - Z_95 * error, weight + Z_95 * error) if error else (None, None)
+def about_errors(model: FittedModel) -> list[str]:
+    """What whoever trains the model, or reads its intervals, must know of its standard errors."""
+    fit, notes = model.fit, []
+    if fit.no_std_errors and model.settings.get("se"):
+        notes.append("--se has no effect, as this fit has no standard errors: see logreg inspect.")
+    if fit.clusters and fit.clusters.count < _FEW_CLUSTERS:
+        notes.append(
+            f"Column {quote(fit.clusters.column)} has only {fit.clusters.count} groups. With fewer "
+            f"than {_FEW_CLUSTERS}, clustered errors tend to be too small, and p-values with them."
+        )
+    if fit.firth and fit.std_errors and not (fit.profiles or fit.robust):
+        notes.append(
+            "This Firth fit has Wald's intervals and p-values, which mislead where a level has few "
+            "events or few others. Profile ones need logreg inspect MODEL DATA with the training "
+            "table, and for a very large fit, fewer columns."
+        )
+    return notes
+
+
+def _about_absences(fit: FitRecord) -> list[str]:
+    if fit.no_std_errors:
+        return [fit.no_std_errors]
+    if fit.tests is None:
+        return [
+            "This model was saved without tests of whole terms, by an earlier logreg. "
+            "For those, give the training table as DATA, or train again."
+        ]
+    if untested := [test.term for test in fit.tests if test.chi_square is None]:
+        cause = "groups" if fit.clusters else "rows"
+        return [
+            f"There are too few {cause} to test all coefficients of {quoted(untested)} at once."
+        ]
+    return []
+
+
+def _kind_of_errors(fit: FitRecord) -> Literal["model", "robust", "clustered"] | None:
+    if not fit.std_errors:
+        return None
+    return "clustered" if fit.clusters else "robust" if fit.robust else "model"
+
+
+def _describe_test(test: TermTest) -> Test:
+    statistic = test.chi_square
+    p = None if statistic is None else chi_square_tail(statistic, test.df)
+    return Test(term=test.term, df=test.df, chi_square=statistic, p_value=p, method=test.method)
+
+
+def describe_levels(schema: Schema, counts: Counts) -> list[LevelCount]:
+    labels = schema.labels
+    return [
+        LevelCount(
+            term=name,
+            rows=sum(people),
+            events=people[1] if labels.positive else None,
+            by_class={
+                c: people[code] for c, code in zip(labels.classes, labels.codes, strict=True)
+            },
+        )
+        for name, people in counts.levels.items()
+    ]
+
+
+def describe_margin(margin: "Margin", root: Floats | None) -> MarginalEffect:
+    error = None if root is None else margin.std_error(root)
+    low, high, p = _wald(margin.effect, error)
+    return {
+        "term": margin.term,
+        "class": margin.of_class,
+        "kind": "slope" if margin.is_slope else "change",
+        "effect": margin.effect,
+        "std_error": error,
+        "p_value": p,
+        "ci_low": low,
+        "ci_high": high,
+    }
+
+
+def _wald(
+    value: float, error: float | None
+) -> tuple[float, float, float] | tuple[None, None, None]:
+    """The 95% interval's ends, and the p-value."""
+    if not error:
+        return None, None, None
+    return value - Z_95 * error, value + Z_95 * error, math.erfc(abs(value / error) / math.sqrt(2))
+
+
+def _describe(
+    coefficient: Coefficient, name: str, weight: float, error: float | None, profile: Profile | None
+) -> Estimate:
+    low, high, p = _wald(weight, error)
+    if profile:
+        low, high, p = profile.low, profile.high, chi_square_tail(profile.chi_square, 1)
     per_deviation = weight * coefficient.deviation if coefficient.effect else None
     return {
         "term": coefficient.name,
         "class": name,
         "coefficient": weight,
-        "odds_ratio": _odds(weight),
+        "odds_ratio": odds_ratio(weight),
         "std_error": error,
-        "p_value": math.erfc(abs(weight / error) / math.sqrt(2)) if error else None,
+        "p_value": p,
         "ci_low": low,
         "ci_high": high,
-        "odds_ratio_ci_low": _odds(low),
-        "odds_ratio_ci_high": _odds(high),
+        "odds_ratio_ci_low": odds_ratio(low),
+        "odds_ratio_ci_high": odds_ratio(high),
         "sd": coefficient.deviation if coefficient.effect else None,
         "coefficient_per_sd": per_deviation,
-        "odds_ratio_per_sd": _odds(per_deviation),
+        "odds_ratio_per_sd": odds_ratio(per_deviation),
     }
 
 
-def _odds(weight: float | None) -> float | None:
+def odds_ratio(weight: float | None) -> float | None:
     return None if weight is None or weight > 700 else math.exp(weight)
 
 

@@ -5,6 +5,9 @@ from functools import partial
 from typing import Generic
 
 from logreg_cli.errors import count
+from logreg_cli.frozen import replace
+from logreg_cli.inference.intervals import Intervals
+from logreg_cli.inference.summary import about_errors
 from logreg_cli.jobs.new_data import NewRows, open_new
 from logreg_cli.jobs.oddities import Oddities
 from logreg_cli.model.model import FittedModel
@@ -25,9 +28,13 @@ class PredictionRun(Generic[R]):
         strict: bool,
         explain: int,
         finish: Callable[[Predictions], R],
+        interval: bool = False,
     ) -> None:
         self._model, self._job, self._strict = model, job, strict
-        self._predict = partial(_finished, model.scorer(job.settings.threshold), explain, finish)
+        scorer = model.scorer(job.settings.threshold)
+        intervals = Intervals.of(model) if interval else None
+        self._predict = partial(_finished, scorer, explain, intervals, finish)
+        self._caveats = model.caveats + (about_errors(model) if interval else [])
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[R]:
@@ -44,10 +51,17 @@ class PredictionRun(Generic[R]):
                 yield result
         if blank := oddities.blank_lines:
             notes.append(f"Skipped {count(blank, 'line')} with no values or a repeated header.")
-        self.notes = notes + model.caveats
+        self.notes = notes + self._caveats
 
 
 def _finished(
-    scorer: Scorer, explain: int, finish: Callable[[Predictions], R], new: NewRows
+    scorer: Scorer,
+    explain: int,
+    intervals: Intervals | None,
+    finish: Callable[[Predictions], R],
+    new: NewRows,
 ) -> tuple[R, Oddities]:
-    return finish(scorer.predict(new.rows, explain)), new.oddities
+    predictions = scorer.predict(new.rows, explain)
+    if intervals:
+        predictions = replace(predictions, intervals=intervals.around(new.rows))
+    return finish(predictions), new.oddities

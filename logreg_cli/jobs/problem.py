@@ -7,6 +7,7 @@ import numpy as np
 
 from logreg_cli.errors import UsageError, quoted
 from logreg_cli.frozen import Frozen, replace
+from logreg_cli.inference.sandwich import with_groups
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.block import Block
@@ -16,6 +17,7 @@ from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.memory import Memory
 from logreg_cli.solvers import SOLVERS
 from logreg_cli.table.labels import Labels
+from logreg_cli.table.names import Names
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.schema import Schema, Units
 
@@ -46,6 +48,8 @@ def pose(
     units, squares = _units(rows, schema, settings, resumed)
     # A cluster may run a task twice, so there its input must stay as it is.
     encode = partial(schema.encode, units=units, in_place=consume and not settings.cluster)
+    if not resumed and (group := cluster_column(schema, settings)):
+        encode = partial(with_groups, group, encode)
     blocks = rows.view(encode).keep(consume=consume)
     factors = _class_factors(settings.class_weight, schema.labels, census.class_totals)
     weighted = blocks.view(partial(reweighted, factors)) if settings.class_weight else blocks
@@ -69,6 +73,13 @@ def pose(
     penalty_units = schema.penalty_units(units, settings.scale)
     objective = kind(weighted, design, free, np.zeros(schema.shape), penalty_units)
     return Problem(schema, units, blocks, factors, objective)
+
+
+def cluster_column(schema: Schema, settings: Settings) -> str | None:
+    """The column that the fit's standard errors are to be clustered by."""
+    if settings.group is None or settings.se == "model" or settings.penalised:
+        return None
+    return Names(schema.columns.names, "the model").choose_one("group", settings.group)
 
 
 def start_weights(objective: Objective, schema: Schema, settings: Settings) -> Floats:

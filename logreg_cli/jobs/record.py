@@ -7,19 +7,20 @@ from msgspec import UNSET
 
 from logreg_cli.errors import FitError
 from logreg_cli.frozen import replace
-from logreg_cli.inference.covariance import covariance, standard_errors
 from logreg_cli.inference.curvature import summarise_loss
 from logreg_cli.inference.importance import measure_importance
 from logreg_cli.jobs.fit import Fit
 from logreg_cli.jobs.problem import start_weights
+from logreg_cli.jobs.uncertainty import with_uncertainty
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.metrics.outcomes import Outcomes
-from logreg_cli.model.model import ByClass, FitRecord, FittedModel, by_class
+from logreg_cli.model.model import FitRecord, FittedModel, by_class
 from logreg_cli.objective import Objective
 from logreg_cli.options.settings import Settings
 from logreg_cli.solvers import SOLVERS
 from logreg_cli.solvers.loop import Iterate, Run, minimise
-from logreg_cli.table.weights import SAMPLING
+from logreg_cli.terms.formula import parse_terms
+from logreg_cli.terms.syntax import is_auto
 
 _ROUNDING = 1e-7  # how far writing the coefficients in the file's units may move a typical score
 
@@ -52,7 +53,7 @@ def make_model(
             "The powers or products in --terms cannot be written in the file's units, as a column "
             "lies too far from 0 for its spread. Use a lower degree, or spline in place of poly."
         )
-    return model
+    return model if model.fit.no_std_errors else with_uncertainty(model, fitted, settings)
 
 
 def _record(
@@ -62,8 +63,6 @@ def _record(
     design, value = objective.design, solution.point.value
     if settings.firth:  # the determinant depends on the columns' units
         value -= np.log(fitted.problem.units.scale[objective.slots]).sum()
-    why_not = _why_no_standard_errors(fitted, settings, resumed is not None)
-    robust = schema.columns.weight_kind == SAMPLING and not why_not
     # For calibrated predictions, the squared error estimates the curvature p (1 - p).
     information = float(outcomes.brier / objective.outputs)
     units = fitted.problem.units
@@ -81,11 +80,10 @@ def _record(
         null_log_likelihood=-_null_loss(fitted, settings),
         total_weight=design.total_weight + (resumed.fit.total_weight if resumed else 0),
         information=information + (resumed.fit.information if resumed else 0),
-        std_errors=None if why_not else _standard_errors(fitted, robust),
-        no_std_errors=why_not,
+        no_std_errors=_why_no_standard_errors(fitted, settings, resumed is not None),
         aliased=tuple(schema.slots.names[slot] for slot in sorted(fitted.collinear)),
-        robust=robust,
         importance=measure_importance(as_they_are, fitted.matrix, schema, units, resumed) or UNSET,
+        resumed=resumed is not None,
     )
 
 
@@ -107,8 +105,16 @@ def _null_loss(fitted: Fit, settings: Settings) -> float:
 
 
 def _why_no_standard_errors(fitted: Fit, settings: Settings, resumed: bool) -> str | None:
+    if any(map(is_auto, parse_terms(settings))):
+        return (
+            "--terms auto chose these terms and their penalties because they suit these rows, so "
+            "p-values and intervals would be too hopeful. To test terms, name them beforehand, "
+            "or try the chosen ones on other rows."
+        )
     if settings.penalised:
-        return "Penalised weights have no standard errors. To get them, train with --l2 0."
+        remedy = "train on all rows at once" if resumed else "train"
+        remedy += " with --l2 0 and without --l1" if settings.l1 else " with --l2 0"
+        return f"Penalised coefficients have no standard errors. To get them, {remedy}."
     if resumed:
         return "A resumed fit has no standard errors. To get them, train on all rows at once."
     if settings.class_weight:
@@ -116,13 +122,3 @@ def _why_no_standard_errors(fitted: Fit, settings: Settings, resumed: bool) -> s
     if fitted.hessian is None:
         return f"{settings.solver} gives no standard errors. To get them, use --solver auto."
     return None
-
-
-def _standard_errors(fitted: Fit, robust: bool) -> ByClass:
-    assert fitted.hessian is not None
-    objective, problem = fitted.objective, fitted.problem
-    matrix = covariance(objective, fitted.solution.point.w, fitted.hessian, robust)
-    named = by_class(
-        problem.schema, standard_errors(matrix, objective.free, problem.schema, problem.units)
-    )
-    return {name: {term: e for term, e in own.items() if e > 0} for name, own in named.items()}

@@ -28,12 +28,14 @@ class Block(Frozen, frozen=True):
     y: Ints
     weight: Floats
     offset: Floats | None = None
+    groups: Ints | None = None  # for clustered errors, a key that is the same in every block
 
     def __len__(self) -> int:
         return len(self.weight)
 
     def __sizeof__(self) -> int:
-        return sum(part.nbytes for part in self.parts) + self.y.nbytes + self.weight.nbytes
+        by_row = (own for own in (self.y, self.weight, self.offset, self.groups) if own is not None)
+        return sum(part.nbytes for part in self.parts) + sum(own.nbytes for own in by_row)
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -45,7 +47,7 @@ class Block(Frozen, frozen=True):
         return spans_of(part.size for part in self.parts)
 
     def take(self, rows: slice | Ints, copy: bool = True) -> "Block":
-        """Some rows. A copy does not keep a block on disk mapped into memory."""
+        """Some rows, without `groups`. A copy does not keep a block on disk mapped into memory."""
         y, weight = self.y[rows], self.weight[rows]
         return Block(
             self.dense.take(rows, copy),
@@ -89,6 +91,16 @@ class Block(Frozen, frozen=True):
     def sums(self, values: Floats) -> Floats:
         """V X, (outputs, slots), for values of shape (outputs, rows)."""
         return np.concatenate([part.sums(values) for part in self.parts], axis=1)
+
+    def sums_by(self, codes: Ints, number: int, values: Floats) -> Floats:
+        """(number, slots): the sum of value times row, over the rows of each code."""
+        size = self.spans[-1].stop
+        rows, slots, entries = self.other_entries()
+        cells = np.bincount(slots * number + codes[rows], entries * values[rows], size * number)
+        sums = cells.reshape(size, number).astype(float, copy=False)
+        for slot, column in enumerate(self.dense.x):
+            sums[slot] = np.bincount(codes, column * values, number)
+        return sums.T
 
     def other_squares(self, values: Floats) -> Floats:
         """As `sums`, with each entry of X squared, for the slots that are not dense."""

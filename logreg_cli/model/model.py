@@ -1,7 +1,7 @@
 """A fitted model: all that is saved of it, and the weights that follow from that."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
@@ -12,6 +12,29 @@ from logreg_cli.model.scoring import Scorer
 from logreg_cli.terms.schema import Schema
 
 ByClass = dict[str, dict[str, float]]  # class, then coefficient
+Method = Literal["wald", "likelihood_ratio", "penalised_likelihood_ratio"]
+
+
+class TermTest(Struct, frozen=True):
+    """That all of a term's coefficients are 0."""
+
+    term: str
+    df: int
+    chi_square: float | None  # None if their covariance is singular, as with too few clusters
+    method: Method
+
+
+class Profile(Struct, frozen=True):
+    """A coefficient's 95% interval, and the test that it is 0, by the penalised likelihood."""
+
+    low: float
+    high: float
+    chi_square: float
+
+
+class Clusters(Struct, frozen=True):
+    column: str
+    count: int
 
 
 class FitRecord(Struct, frozen=True):
@@ -32,6 +55,10 @@ class FitRecord(Struct, frozen=True):
     aliased: tuple[str, ...] = ()
     robust: bool = False  # whether the standard errors are the sandwich's
     importance: dict[str, float] | UnsetType = UNSET  # of terms for which the schema cannot tell it
+    resumed: bool = False
+    clusters: Clusters | None = None  # of robust errors
+    tests: tuple[TermTest, ...] | None = None  # None in a file from before there were any
+    profiles: dict[str, Profile] | None = None  # by coefficient, under Firth's correction
 
 
 class Curvature(Struct, frozen=True):
@@ -42,6 +69,13 @@ class Curvature(Struct, frozen=True):
     gradient: bytes | None = None  # None if it just balances the L2 penalty's
 
 
+class SavedCovariance(Struct, frozen=True):
+    """Of the weights that were fitted, in standard units."""
+
+    free: tuple[int, ...]  # their positions in the flattened (outputs, slots)
+    triangle: bytes  # the lower one, as little-endian doubles
+
+
 class FittedModel(Struct, frozen=True, dict=True):
     threshold: float
     coefficients: ByClass
@@ -50,6 +84,8 @@ class FittedModel(Struct, frozen=True, dict=True):
     settings: dict[str, Any]
     schema: Schema
     curvature: Curvature | None = None
+    covariance: SavedCovariance | None = None
+    no_covariance: str | None = None  # why not, although there are standard errors
 
     @cached_property
     def weights(self) -> Floats:

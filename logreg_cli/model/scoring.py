@@ -22,6 +22,7 @@ class Predictions(Frozen, frozen=True):
     probabilities: Floats  # (classes, rows)
     reasons: Ints  # (K, rows): positions in `Scorer.reason_names`
     contributions: Floats  # (K, rows)
+    intervals: Floats | None = None  # (classes, 2, rows): the probabilities' lows and highs
 
 
 class Scorer(Frozen, frozen=True):

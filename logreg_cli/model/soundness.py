@@ -7,6 +7,7 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.errors import quote
 from logreg_cli.model.model import FittedModel, output_names
+from logreg_cli.model.packing import unpacked
 from logreg_cli.readers.cells import BOOLEAN, DATE, NUMBER
 from logreg_cli.table.weights import COUNTS, SAMPLING
 from logreg_cli.terms.category import Category
@@ -35,6 +36,8 @@ def check_model(model: FittedModel, classes: object) -> None:
     _require("the standard errors", all(error > 0 for own in errors for error in own.values()))
     _check_coefficients(model)
     _check_curvature(model)
+    _check_inference(model)
+    _check_covariance(model)
 
 
 def _check_terms(schema: Schema) -> None:
@@ -103,6 +106,33 @@ def _check_curvature(model: FittedModel) -> None:
     sound &= len(curvature.hessian) == 4 * side * (side + 1)
     sound &= curvature.gradient is None or len(curvature.gradient) == 8 * outputs * slots
     _require("the curvature", sound)
+
+
+def _check_inference(model: FittedModel) -> None:
+    fit = model.fit
+    errors = fit.std_errors or {}
+    known = all(own.keys() <= model.coefficients.get(c, {}).keys() for c, own in errors.items())
+    _require("the standard errors", known)
+    _require("the clusters", fit.clusters is None or (fit.robust and fit.clusters.count > 1))
+    weights = math.prod(model.schema.shape)
+    for test in fit.tests or ():
+        _require("the tests", 0 < test.df <= weights and 0 <= (test.chi_square or 0) < math.inf)
+    fitted = errors.get(model.schema.labels.positive or "", {})
+    for name, own in (fit.profiles or {}).items():
+        sound = fit.firth and name in fitted and own.low <= own.high and own.chi_square >= 0
+        _require("the profile intervals", sound)
+
+
+def _check_covariance(model: FittedModel) -> None:
+    if (covariance := model.covariance) is None:
+        return
+    free, size = list(covariance.free), len(covariance.free)
+    sound = bool(model.fit.std_errors and free) and free == sorted(set(free))
+    sound = sound and free[0] >= 0 and free[-1] < math.prod(model.schema.shape)
+    _require("the covariance", sound and len(covariance.triangle) == 4 * size * (size + 1))
+    values = unpacked(covariance.triangle)
+    variances = values[np.arange(1, size + 1).cumsum() - 1]
+    _require("the covariance", bool((np.abs(values) < 1e200).all() and (variances >= 0).all()))
 
 
 def _require(part: str, sound: bool) -> None:

@@ -1,5 +1,7 @@
 """A report as plain parts, rendered with rich or as Markdown. Users' text stays text in both."""
 
+import csv
+import io
 import os
 import re
 import sys
@@ -125,6 +127,19 @@ def _width(lines: Lines) -> int:
 
     columns = zip(*lines, strict=True)
     return sum(2 + max(cell_len(printable(cell)) for cell in column) for column in columns) - 2
+
+
+def tsv(grid: Grid) -> str:
+    """With a ' before any cell that a spreadsheet would run as a formula."""
+    from logreg_cli.readers.cells import FORMULA
+
+    def as_text(cell: str) -> str:
+        return "'" + cell if re.search(FORMULA, cell) else cell
+
+    text = io.StringIO()
+    lines = ([as_text(printable(cell)) for cell in line] for line in (grid.header, *grid.rows))
+    csv.writer(text, "excel-tab", lineterminator="\n").writerows(lines)
+    return text.getvalue()
 
 
 def markdown(page: Page) -> str:

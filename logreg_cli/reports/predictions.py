@@ -42,6 +42,9 @@ class PredictionWriter:
         names = [*part.ids, "prediction", *(f"p_{name}" for name in self._classes)]
         texts = [*map(_fields, part.ids.values()), self._labels.gather(part.predicted)]
         columns = [*(own.text for own in texts), *map(pl.Series, part.probabilities)]
+        if part.intervals is not None:
+            names += [f"p_{name}_{end}" for name in self._classes for end in ("low", "high")]
+            columns += [pl.Series(end) for ends in part.intervals for end in ends]
         for rank, (reasons, sizes) in enumerate(
             zip(part.reasons, part.contributions, strict=True), 1
         ):

@@ -1,10 +1,12 @@
 """Public tables against R, statsmodels and scikit-learn, as recorded in reference.json."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from analysis import by_term, inspect_rows, predict_interval
 from drawn import EXACT
 from sklearn.model_selection import StratifiedKFold
 
@@ -88,3 +90,46 @@ def test_raw_table_with_no_flags_on_the_peers_folds(known, name):
 def test_original_horse_colic(reference):
     model = train(reference / "horse-colic.data", target="23", ignore="3,24,25,26,27,28")
     assert (model.classes, model.fit.rows, model.fit.converged) == (["1", "2", "3"], 299, True)
+
+
+def as_r_names_it(name):
+    """Less the marks that the two put between a column and its level."""
+    name = re.sub(r"I\((.*)\)", r"\1", name).replace("(Intercept)", "intercept")
+    return name.replace("ns(", "spline(").replace("=", "").replace("yes", "")
+
+
+@pytest.mark.parametrize("name", ["nhefs", "mroz", "esoph", "menarche", "ohio", "ces11"])
+def test_a_whole_analysis_is_that_of_r(reference, name):
+    path = reference / "models" / f"{name}.tsv"
+    theirs = json.loads(path.with_name("models.json").read_text())[name]
+    flags = theirs["flags"]
+    settings = {flag[2:]: value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
+    model = train(path, l2=0, **settings)
+    ours = inspect_rows(model, path, margins=True)
+
+    def compare(expected, key, figure):
+        found = {as_r_names_it(term): value for term, value in by_term(ours[key], figure).items()}
+        for term, value in expected.items():
+            term = re.sub(r", 3\)(\d)", r")[\1]", as_r_names_it(term))
+            assert found[term] == pytest.approx(value, rel=1e-6), term
+
+    assert ours["log_likelihood"] == pytest.approx(theirs["log_likelihood"], abs=1e-7)
+    compare(theirs["coefficients"], "terms", "coefficient")
+    compare(theirs["std_errors"], "terms", "std_error")
+    for part, key in (("likelihood_ratio", "tests"), ("margins", "margins")):
+        for term, figures in theirs.get(part, {}).items():
+            for figure, value in figures.items():
+                compare({term: value}, key, figure)
+    if "likelihood_ratio" in theirs:  # R has no test of a polynomial as a whole
+        assert len(ours["tests"]) == len(theirs["likelihood_ratio"]) + (name == "nhefs")
+    rows = theirs["first_rows"]
+    assert model.predict_proba(path)[:5, 1] == pytest.approx(rows["p"], rel=1e-6)
+    ends = np.transpose([rows["low"], rows["high"]])
+    assert predict_interval(model, path)[:5, 1] == pytest.approx(ends, rel=1e-6)
+
+
+def test_firth_has_the_profile_interval_of_heinze_and_schemper(known):
+    terms = inspect(train(known("endometrial")[0], firth=True))["terms"]
+    (nv,) = (term for term in terms if term["term"] == "NV")
+    assert round(nv["p_value"], 6) == 0.009124
+    assert (round(nv["odds_ratio_ci_low"], 3), round(nv["odds_ratio_ci_high"])) == (1.840, 2578)

@@ -1,0 +1,73 @@
+"""Likelihood-ratio tests and profile intervals.
+
+Under Firth's correction they are those of Heinze and Schemper (2002): a refit keeps the penalty
+of the whole model.
+"""
+
+import math
+
+import numpy as np
+
+from logreg_cli.inference.covariance import Reporting
+from logreg_cli.inference.hypotheses import Constraint, Hypothesis
+from logreg_cli.inference.refit import Refit, finish
+from logreg_cli.matrix import Floats
+from logreg_cli.metrics.evaluation import Z_95
+from logreg_cli.model.model import Method, Profile, TermTest
+from logreg_cli.objective import FirthObjective, Point
+from logreg_cli.runtime.progress import track
+
+_SIDE_BY_SIDE = 64
+_ROOT_STEPS, _CLOSE = 60, 1e-4  # one more Newton step follows, which squares the error
+
+
+def likelihood_ratio_tests(
+    optimum: Point, inverse: Floats, reporting: Reporting, tested: list[Hypothesis]
+) -> list[TermTest]:
+    """`inverse` is that of the Hessian at the optimum."""
+    penalised = isinstance(optimum.objective, FirthObjective)
+    method: Method = "penalised_likelihood_ratio" if penalised else "likelihood_ratio"
+    tests, starts = [], range(0, len(tested), _SIDE_BY_SIDE)
+    for start in track(starts, "Testing terms", len(starts)):
+        some = tested[start : start + _SIDE_BY_SIDE]
+        refits = [Refit(optimum, inverse, Constraint.on(own.positions, reporting)) for own in some]
+        finish(refits)
+        tests += [
+            TermTest(own.term, len(own.positions), refit.statistic, method)
+            for own, refit in zip(some, refits, strict=True)
+        ]
+    return tests
+
+
+def profiles(optimum: Point, inverse: Floats, reporting: Reporting) -> list[Profile]:
+    """For each fitted coefficient."""
+    found, pairs = [], zip(reporting.rows, reporting.sizes.tolist(), strict=True)
+    for row, size in track(pairs, "Profiling", len(inverse)):
+        length = math.hypot(*row)
+        constraint = Constraint(np.arange(len(row)), row[None] / length)
+        below, above, at_zero = (Refit(optimum, inverse, constraint) for _ in range(3))
+        finish([at_zero])
+        estimate, reach = float(row @ optimum.w), Z_95 * math.sqrt(row @ inverse @ row) / length
+        low = estimate - length * _distance_to_end(below, -1, reach)
+        high = estimate + length * _distance_to_end(above, 1, reach)
+        found.append(Profile(size * low, size * high, at_zero.statistic))
+    return found
+
+
+def _distance_to_end(refit: Refit, side: int, distance: float) -> float:
+    """By Newton's method on the statistic's root, which is nearly straight, from Wald's end."""
+    centre, path = refit.optimum.w, refit.path(np.array([float(side)]))
+    direction, inside, outside = path, 0.0, math.inf
+    for _ in range(_ROOT_STEPS):
+        refit.start_at(centre + distance * direction)
+        finish([refit])
+        assert refit.point is not None
+        root, slope = math.sqrt(refit.statistic), float(refit.point.gradient @ path)
+        inside, outside = (distance, outside) if root < Z_95 else (inside, distance)
+        following = distance + (Z_95 - root) * root / slope if slope > 0 else math.inf
+        if abs(root - Z_95) < _CLOSE and slope > 0:
+            return following
+        direction = (refit.point.w - centre) / distance
+        farthest = min(outside, 3 * distance)
+        distance = following if inside < following < farthest else (inside + farthest) / 2
+    return distance

@@ -1,0 +1,94 @@
+"""The middle of Huber and White's sandwich: the sum of g g' over independent units.
+
+A unit is a person or a cluster, and g is the gradient of its loss. The sum is scaled by
+n / (n - 1) for n units, as in Stata.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from logreg_cli.frozen import replace
+from logreg_cli.matrix import Floats, Ints, Mask, links
+from logreg_cli.matrix.block import Block
+from logreg_cli.objective import Objective
+from logreg_cli.readers.cells import value_key
+from logreg_cli.table.rows import Rows
+
+_GRADIENT_CELLS = 2_000_000  # 16 MB of clusters' gradients are added up in one visit
+
+
+def with_groups(column: str, encode: Callable[[Rows], Block], rows: Rows) -> Block:
+    """A group's key is a hash of its value, so that blocks need not know of each other."""
+    from hashlib import blake2b
+
+    def key(value: str) -> int:
+        digest = blake2b(value_key(value).encode(errors="surrogatepass"), digest_size=8).digest()
+        return int.from_bytes(digest, signed=True)
+
+    return replace(encode(rows), groups=rows.texts[column].translate(key))
+
+
+def cluster_keys(objective: Objective) -> Ints:
+    """Sorted."""
+    return np.unique(np.concatenate([*objective.blocks.map(_keys)]))
+
+
+def by_person(objective: Objective, w: Floats, counted: bool) -> Floats:
+    """If weights are `counted`, a row stands for so many independent people."""
+    people = objective.design.total_weight if counted else objective.design.rows
+    products = objective.sum(partial(_row_products, objective.matrix(w), objective.free, counted))
+    return products * (people / (people - 1))
+
+
+def by_cluster(objective: Objective, w: Floats, keys: Ints) -> Floats:
+    """A cluster may span blocks, so its gradient is added up before it is squared."""
+    if len(keys) == objective.design.rows:
+        return by_person(objective, w, counted=False)
+    products, step = np.zeros((objective.size,) * 2), max(1, _GRADIENT_CELLS // objective.size)
+    for some in np.split(keys, range(step, len(keys), step)):
+        gradients = np.zeros((len(some), objective.size))
+        in_range = partial(_cluster_sums, objective.matrix(w), objective.free, some[0], some[-1])
+        for own, sums in objective.blocks.map(in_range):
+            gradients[np.searchsorted(some, own)] += sums
+        products += gradients.T @ gradients
+    return products * (len(keys) / (len(keys) - 1))
+
+
+def _keys(block: Block) -> Ints:
+    assert block.groups is not None
+    return np.unique(block.groups)
+
+
+def _slopes(weights: Floats, block: Block) -> Floats:
+    return links.losses(block.scores(weights), block.y)[1]
+
+
+def _row_products(weights: Floats, free: Mask, counted: bool, block: Block) -> Floats:
+    slopes = _slopes(weights, block) * (np.sqrt(block.weight) if counted else block.weight)
+    outputs, slots = np.nonzero(free)
+    products = np.empty((len(slots),) * 2)
+    for one, other in combinations_with_replacement(np.unique(outputs), 2):
+        factor = slopes[one] * slopes[other]
+        gram = block.gram(np.maximum(factor, 0))
+        if one != other:
+            gram -= block.gram(np.maximum(-factor, 0))
+        rows, columns = outputs == one, outputs == other
+        products[np.ix_(rows, columns)] = own = gram[np.ix_(slots[rows], slots[columns])]
+        products[np.ix_(columns, rows)] = own.T
+    return products
+
+
+def _cluster_sums(
+    weights: Floats, free: Mask, first: int, last: int, block: Block
+) -> tuple[Ints, Floats]:
+    """The block's keys in this range, and its share of their gradients: (keys, free weights)."""
+    assert block.groups is not None
+    rows = np.flatnonzero((block.groups >= first) & (block.groups <= last))
+    keys, codes = np.unique(block.groups[rows], return_inverse=True)
+    block = block.take(rows)
+    slopes = _slopes(weights, block) * block.weight
+    sums = (block.sums_by(codes, len(keys), own) for own in slopes)
+    return keys, np.hstack([own[:, slots] for own, slots in zip(sums, free, strict=True)])
