@@ -140,7 +140,7 @@ def score(bench: Bench, action: str) -> tuple[Race, Verdict]:
 
 
 def inference(bench: Bench) -> tuple[Race, Verdict]:
-    """Ours is two processes, each of which reads the table. It also tests every term by refitting."""
+    """Ours is two processes that each read the table, and it also refits without each term."""
     need("statsmodels")
     path = bench.table(data.TALL)
     train = shlex.join(map(str, bench.train(path, "--l2", "0")))

@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
+from msgspec import UNSET
+
 from logreg_cli.errors import quote, quoted
 from logreg_cli.inference.counts import Counts
 from logreg_cli.inference.importance import Importance, importances
@@ -190,7 +192,7 @@ def about_errors(model: FittedModel) -> list[str]:
 def _about_absences(fit: FitRecord) -> list[str]:
     if fit.no_std_errors:
         return [fit.no_std_errors]
-    if fit.tests is None:
+    if fit.tests is UNSET:
         return [
             "This model was saved without tests of whole terms, by an earlier logreg. "
             "For those, give the training table as DATA, or train again."

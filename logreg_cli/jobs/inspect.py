@@ -1,6 +1,7 @@
 """The `inspect` job: what a model says by itself, and what its training rows add."""
 
 import numpy as np
+from msgspec import UNSET
 
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import replace
@@ -76,7 +77,7 @@ def _with_rows(
         return replace(fit, tests=optimum.likelihood_tests(covariance)), covariance
     if not (fit.robust or fit.profiles):
         fit = optimum.profiled(fit, covariance, _PATIENCE * PROFILE_WORK)
-    if fit.tests is None:
+    if fit.tests is UNSET:
         tests = wald_tests(covariance, point.w, clusters.count if clusters else None)
         fit = replace(fit, tests=tuple(tests))
     return fit, covariance

@@ -83,7 +83,7 @@ def _record(
         no_std_errors=_why_no_standard_errors(fitted, settings, resumed is not None),
         aliased=tuple(schema.slots.names[slot] for slot in sorted(fitted.collinear)),
         importance=measure_importance(as_they_are, fitted.matrix, schema, units, resumed) or UNSET,
-        resumed=resumed is not None,
+        resumed=resumed is not None or UNSET,
     )
 
 

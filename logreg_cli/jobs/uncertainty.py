@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from msgspec import UNSET
 
 from logreg_cli.errors import DataError, quote
 from logreg_cli.frozen import Frozen, replace
@@ -79,7 +80,7 @@ def with_uncertainty(model: FittedModel, fitted: Fit, settings: Settings) -> Fit
         model.fit,
         std_errors={c: {name: e for name, e in own.items() if e > 0} for c, own in errors.items()},
         robust=robust,
-        clusters=clusters,
+        clusters=clusters or UNSET,
         tests=tuple(wald_tests(covariance, point.w, clusters.count if clusters else None)),
     )
     if fit.firth and not robust:
@@ -99,9 +100,8 @@ def _why_not_saved(optimum: Optimum, firth: bool) -> str | None:
     if firth:  # without the correction, such a row is a case of separation
         inverse = np.zeros((objective.free.size,) * 2)
         inverse[np.ix_(objective.slots, objective.slots)] = optimum.inverse
-        weights, counted = objective.matrix(optimum.point.w), optimum.problem.schema.columns
-        alone = partial(_rows_alone, weights, inverse, counted.weight_kind == COUNTS)
-        if objective.sum(alone):
+        counted = optimum.problem.schema.columns.weight_kind == COUNTS
+        if objective.sum(partial(_rows_alone, objective.matrix(optimum.point.w), inverse, counted)):
             return (
                 "One training row has a coefficient to itself, so the covariance would disclose "
                 "that row and was not kept. Pool rare levels (--min-count), or leave it out."

@@ -55,10 +55,10 @@ class FitRecord(Struct, frozen=True):
     aliased: tuple[str, ...] = ()
     robust: bool = False  # whether the standard errors are the sandwich's
     importance: dict[str, float] | UnsetType = UNSET  # of terms for which the schema cannot tell it
-    resumed: bool = False
-    clusters: Clusters | None = None  # of robust errors
-    tests: tuple[TermTest, ...] | None = None  # None in a file from before there were any
-    profiles: dict[str, Profile] | None = None  # by coefficient, under Firth's correction
+    resumed: bool | UnsetType = UNSET
+    clusters: Clusters | UnsetType = UNSET  # of robust errors
+    tests: tuple[TermTest, ...] | UnsetType = UNSET  # an older file has only the errors
+    profiles: dict[str, Profile] | UnsetType = UNSET  # by coefficient, under Firth's correction
 
 
 class Curvature(Struct, frozen=True):

@@ -113,7 +113,7 @@ def _check_inference(model: FittedModel) -> None:
     errors = fit.std_errors or {}
     known = all(own.keys() <= model.coefficients.get(c, {}).keys() for c, own in errors.items())
     _require("the standard errors", known)
-    _require("the clusters", fit.clusters is None or (fit.robust and fit.clusters.count > 1))
+    _require("the clusters", not fit.clusters or (fit.robust and fit.clusters.count > 1))
     weights = math.prod(model.schema.shape)
     for test in fit.tests or ():
         _require("the tests", 0 < test.df <= weights and 0 <= (test.chi_square or 0) < math.inf)
