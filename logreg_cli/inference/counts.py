@@ -1,5 +1,6 @@
 """How many people have each level, and how many of them are in each class."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.terms.categorical import Categorical
 from logreg_cli.terms.numbers import Indicators, Numbers
 from logreg_cli.terms.schema import Schema
+from logreg_cli.terms.term import Term
 
 
 class Counts(NamedTuple):
@@ -26,10 +28,20 @@ def count_people(schema: Schema, rows: Dataset[Rows]) -> Counts:
     names, people = schema.slots.names, by_slot.round().astype(int)
     counted = np.flatnonzero(people.any(axis=1) & (others == 0))
     filled = zip(schema.plan.numbers, gaps.tolist(), strict=True)
+    used = filled_columns(schema.terms)
     return Counts(
         {names[slot]: people[slot].tolist() for slot in counted},
-        {name: round(number) for name, number in filled if number},
+        {name: round(number) for name, number in filled if number and name in used},
     )
+
+
+def filled_columns(terms: Iterable[Term]) -> set[str]:
+    """Those whose fills the terms use. In bins, a missing value is a level of its own."""
+    found: set[str] = set()
+    for term in terms:
+        if not isinstance(term, Categorical | Indicators):
+            found.update(filled_columns(term.arguments) if term.arguments else term.reads)
+    return found
 
 
 def _sums(schema: Schema, rows: Rows) -> tuple[Floats, Floats, Floats]:

@@ -40,20 +40,6 @@ class Covariance(Frozen, frozen=True):
     free: Mask  # (outputs, slots)
     matrix: Floats
 
-    @classmethod
-    def restored(cls, schema: Schema, saved: SavedCovariance) -> "Covariance":
-        free = np.zeros(schema.shape, bool)
-        free.put(saved.free, True)
-        matrix = symmetric(unpacked(saved.triangle), len(saved.free))
-        return cls(schema, schema.standard_units, free, matrix)
-
-    def saved(self) -> SavedCovariance:
-        """Not in the solver's units, whose centres are values of training rows."""
-        matrix = self._in_standard_units(self._in_standard_units(self.matrix).T)
-        np.fill_diagonal(matrix, np.maximum(np.diag(matrix), 0))
-        positions = np.flatnonzero(self.free).tolist()
-        return SavedCovariance(tuple(positions), packed(lower_triangle(matrix)))
-
     @cached_property
     def reporting(self) -> Reporting:
         return Reporting.of(self.schema, self.units, self.free)
@@ -65,28 +51,44 @@ class Covariance(Frozen, frozen=True):
         errors[self.free] = self.reporting.sizes * np.sqrt(np.maximum(variances, 0))
         return errors
 
-    def root(self) -> Floats:
-        """(directions, outputs, slots): independent errors of all weights, in standard units.
+    def saved(self) -> SavedCovariance:
+        """In standard units, as the solver's centres are values of training rows.
 
-        A sum of weights has as its variance the sum of its squares over the directions. That
-        holds for an unseen level too, whose weight follows from the others.
+        One wild value can put a mean so far from the other rows that the matrix itself would
+        lose all its digits there. Its root loses only half as many.
         """
-        deviations = np.sqrt(np.maximum(np.diag(self.matrix), 1e-300))
-        variances, axes = np.linalg.eigh(self.matrix / deviations / deviations[:, None])
+        schema, (deviations, variances, axes) = self.schema, principal_axes(self.matrix)
         directions = axes.T * np.sqrt(np.maximum(variances, 0))[:, None] * deviations
-        whole = self._as_matrices(self._in_standard_units(directions))
-        return self.schema.completed(whole).reshape(len(directions), *self.free.shape)
+        weights = schema.convert(_spread(directions, self.free), self.units, schema.standard_units)
+        root = np.linalg.qr(weights.reshape(len(axes), -1)[:, self.free.ravel()], "r").T
+        positions = np.flatnonzero(self.free).tolist()
+        return SavedCovariance(tuple(positions), packed(lower_triangle(root)))
 
-    def _as_matrices(self, vectors: Floats) -> Floats:
-        """From rows of free weights to (vectors * outputs, slots)."""
-        whole = np.zeros((len(vectors), *self.free.shape))
-        whole[:, self.free] = vectors
-        return whole.reshape(-1, self.free.shape[1])
 
-    def _in_standard_units(self, vectors: Floats) -> Floats:
-        schema = self.schema
-        converted = schema.convert(self._as_matrices(vectors), self.units, schema.standard_units)
-        return converted.reshape(len(vectors), *self.free.shape)[:, self.free]
+def independent_errors(schema: Schema, saved: SavedCovariance) -> Floats:
+    """(directions, outputs, slots): errors of the weights, in standard units.
+
+    A sum of weights has as its variance the sum of its squares over the directions. That holds
+    for an unseen level too, whose weight follows from the others.
+    """
+    free, size = np.zeros(schema.shape, bool), len(saved.free)
+    free.put(saved.free, True)
+    directions = np.triu(symmetric(unpacked(saved.root), size))
+    return schema.completed(_spread(directions, free)).reshape(size, *schema.shape)
+
+
+def principal_axes(covariance: Floats) -> tuple[Floats, Floats, Floats]:
+    """The standard deviations, and the eigenvalues and eigenvectors of the correlations."""
+    deviations = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    variances, axes = np.linalg.eigh(covariance / deviations / deviations[:, None])
+    return deviations, variances, axes
+
+
+def _spread(vectors: Floats, free: Mask) -> Floats:
+    """From rows of free weights to (vectors * outputs, slots)."""
+    whole = np.zeros((len(vectors), *free.shape))
+    whole[:, free] = vectors
+    return whole.reshape(-1, free.shape[1])
 
 
 def _one_at_a_time(slots: Mask) -> Floats:

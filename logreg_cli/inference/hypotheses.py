@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg_cli.inference.covariance import Covariance, Reporting
+from logreg_cli.inference.covariance import Covariance, Reporting, principal_axes
 from logreg_cli.matrix import Floats, Ints, Mask
-from logreg_cli.model.model import TermTest
+from logreg_cli.model.model import Clusters, TermTest
 from logreg_cli.terms.numbers import Indicators, Numbers
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.term import distinct, unquoted
@@ -81,22 +81,23 @@ def _candidates(schema: Schema) -> Iterator[_Candidate]:
             yield _Candidate(name, slots, [frozenset([term.label])])
 
 
-def wald_tests(covariance: Covariance, w: Floats, clusters: int | None) -> list[TermTest]:
+def wald_tests(
+    covariance: Covariance, w: Floats, clusters: Clusters | None
+) -> tuple[TermTest, ...]:
     """The gradients of G clusters add up to 0, so they can test at most G - 1 coefficients."""
     tests = []
     for term, positions in hypotheses(covariance.schema, covariance.free):
         columns, rows = Constraint.on(positions, covariance.reporting)
         statistic = None
-        if clusters is None or len(rows) < clusters:
+        if clusters is None or len(rows) < clusters.count:
             matrix = rows @ covariance.matrix[np.ix_(columns, columns)] @ rows.T
             statistic = _squared_distance(rows @ w[columns], matrix)
         tests.append(TermTest(term, len(rows), statistic, "wald"))
-    return tests
+    return tuple(tests)
 
 
 def _squared_distance(values: Floats, covariance: Floats) -> float | None:
-    deviations = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
-    variances, axes = np.linalg.eigh(covariance / deviations / deviations[:, None])
+    deviations, variances, axes = principal_axes(covariance)
     if variances[0] <= _SINGULAR * abs(variances[-1]):
         return None
     return float(np.square(values / deviations @ axes) @ (1 / variances))

@@ -4,7 +4,7 @@ import numpy as np
 
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen
-from logreg_cli.inference.covariance import Covariance
+from logreg_cli.inference.covariance import independent_errors
 from logreg_cli.matrix import Floats, links
 from logreg_cli.matrix.block import Block
 from logreg_cli.metrics.evaluation import Z_95
@@ -27,7 +27,7 @@ class Intervals(Frozen, frozen=True):
             reason = model.fit.no_std_errors or model.no_covariance or _OLDER_FILE
             raise UsageError(f"This model cannot give intervals. {reason}")
         schema = model.schema
-        root = Covariance.restored(schema, model.covariance).root() / schema.slots.scales
+        root = independent_errors(schema, model.covariance) / schema.slots.scales
         return cls(schema, model.weights, root.reshape(-1, schema.shape[1]))
 
     def around(self, rows: Rows) -> Floats:

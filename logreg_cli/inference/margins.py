@@ -29,7 +29,7 @@ class Margin(NamedTuple):
     gradient: Floats  # by the flattened weights, in standard units
 
     def std_error(self, root: Floats) -> float:
-        """`root` is that of `Covariance`."""
+        """`root` holds the weights' `independent_errors`."""
         return math.hypot(*root.reshape(len(root), -1) @ self.gradient)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 from msgspec import UNSET
 
 from logreg_cli.errors import quote, quoted
-from logreg_cli.inference.counts import Counts
+from logreg_cli.inference.counts import Counts, filled_columns
 from logreg_cli.inference.importance import Importance, importances
 from logreg_cli.matrix import Floats
 from logreg_cli.metrics.evaluation import Z_95
@@ -116,6 +116,7 @@ def summarise(model: FittedModel) -> Summary:
     fitted = sum(map(len, errors.values()))
     freedom = fitted - schema.intercept * (len(labels.classes) - 1)
     counted = schema.columns.weight_kind == COUNTS
+    gappy, used = [n for n in schema.numbers if n.missing], filled_columns(schema.terms)
     profiles = fit.profiles or {}
     statistic = max(0.0, 2 * (fit.log_likelihood - fit.null_log_likelihood))
     return Summary(
@@ -137,7 +138,7 @@ def summarise(model: FittedModel) -> Summary:
         weight_kind=schema.columns.weight_kind,
         people=round(fit.total_weight) if counted and not fit.resumed else fit.rows,
         # The schema counts the file's rows, which says little where each is many people.
-        filled={n.name: None if counted else n.missing for n in schema.numbers if n.missing},
+        filled={n.name: None if counted else n.missing for n in gappy if n.name in used},
         se=_kind_of_errors(fit),
         group=fit.clusters.column if fit.clusters else None,
         clusters=fit.clusters.count if fit.clusters else None,

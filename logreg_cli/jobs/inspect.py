@@ -6,20 +6,20 @@ from msgspec import UNSET
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import replace
 from logreg_cli.inference.counts import count_people
-from logreg_cli.inference.covariance import Covariance
+from logreg_cli.inference.covariance import independent_errors
 from logreg_cli.inference.hypotheses import wald_tests
 from logreg_cli.inference.margins import average_margins, check_margins
 from logreg_cli.inference.summary import Summary, describe_levels, describe_margin, summarise
 from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.training_rows import check_likelihood, read_training_rows, training_settings
 from logreg_cli.jobs.uncertainty import PROFILE_WORK, Optimum
-from logreg_cli.model.model import FitRecord, FittedModel
+from logreg_cli.model.model import FittedModel
 from logreg_cli.objective import Point
 from logreg_cli.options.config import Job
 from logreg_cli.runtime.workspace import open_workspace
 from logreg_cli.solvers.linear import Cholesky
 
-_PATIENCE = 50  # times that of `train`, as here the profiles are what was asked for
+_PATIENCE = 30  # times that of `train`, as here the profiles are what was asked for
 
 
 def run_inspection(model: FittedModel, job: Job | None, margins: bool = False) -> Summary:
@@ -44,13 +44,12 @@ def run_inspection(model: FittedModel, job: Job | None, margins: bool = False) -
         problem = pose(learned, replace(settings, group=group), consume=True)
         point = _fitted_point(model, problem)
         check_likelihood(model, job, point.loss)
-        root = None
-        if model.fit.std_errors:
-            fit, covariance = _with_rows(model, problem, point, group)
-            model, root = replace(model, fit=fit), covariance.root() if margins else None
+        if model.fit.std_errors and not (model.fit.robust and model.covariance):
+            model = _with_rows(model, problem, point, group, margins)
     result = summarise(model)
     result["levels"], result["filled"] = describe_levels(schema, counts), dict(counts.filled)
     if margins:
+        root = independent_errors(schema, model.covariance) if model.covariance else None
         result["margins"] = [describe_margin(own, root) for own in effects]
     return result
 
@@ -63,21 +62,19 @@ def _fitted_point(model: FittedModel, problem: Problem) -> Point:
 
 
 def _with_rows(
-    model: FittedModel, problem: Problem, point: Point, group: str | None
-) -> tuple[FitRecord, Covariance]:
-    """The best tests that the fit allows, and its covariance even if the file has none."""
+    model: FittedModel, problem: Problem, point: Point, group: str | None, margins: bool
+) -> FittedModel:
+    """With the best tests that the fit allows, and a covariance if `margins` lack one."""
     fit, objective = model.fit, point.objective
-    if fit.robust and model.covariance:
-        return fit, Covariance.restored(model.schema, model.covariance)
     objective.check_hessian_size(objective.size, "Testing terms", "Raise it, or leave out DATA.")
     inverse = Cholesky(objective.hessian(point.w)).solve(np.eye(objective.size))
     optimum = Optimum(problem, point, inverse)
     covariance, clusters = optimum.covariance(fit.robust, group)
     if not (fit.robust or fit.firth):
-        return replace(fit, tests=optimum.likelihood_tests(covariance)), covariance
-    if not (fit.robust or fit.profiles):
+        fit = replace(fit, tests=optimum.likelihood_tests(covariance))
+    elif not (fit.robust or fit.profiles):
         fit = optimum.profiled(fit, covariance, _PATIENCE * PROFILE_WORK)
     if fit.tests is UNSET:
-        tests = wald_tests(covariance, point.w, clusters.count if clusters else None)
-        fit = replace(fit, tests=tuple(tests))
-    return fit, covariance
+        fit = replace(fit, tests=wald_tests(covariance, point.w, clusters))
+    saved = model.covariance or (covariance.saved() if margins else None)
+    return replace(model, fit=fit, covariance=saved)

@@ -20,8 +20,8 @@ from logreg_cli.objective import Point
 from logreg_cli.options.settings import Settings
 from logreg_cli.table.weights import COUNTS, SAMPLING
 
-# Profiles take about 30 of Firth's gradients for each coefficient, and this is some ten seconds.
-PROFILE_WORK = 2e9
+# Rows times coefficients times the cost of one of Firth's gradients: some ten seconds of profiling.
+PROFILE_WORK = 1e10
 _ALONE = 0.99  # the leverage of a row that has a coefficient to itself
 
 
@@ -81,7 +81,7 @@ def with_uncertainty(model: FittedModel, fitted: Fit, settings: Settings) -> Fit
         std_errors={c: {name: e for name, e in own.items() if e > 0} for c, own in errors.items()},
         robust=robust,
         clusters=clusters or UNSET,
-        tests=tuple(wald_tests(covariance, point.w, clusters.count if clusters else None)),
+        tests=wald_tests(covariance, point.w, clusters),
     )
     if fit.firth and not robust:
         fit = optimum.profiled(fit, covariance, PROFILE_WORK)

@@ -73,7 +73,7 @@ class SavedCovariance(Struct, frozen=True):
     """Of the weights that were fitted, in standard units."""
 
     free: tuple[int, ...]  # their positions in the flattened (outputs, slots)
-    triangle: bytes  # the lower one, as little-endian doubles
+    root: bytes  # the lower triangle L for which it is L L', as little-endian doubles
 
 
 class FittedModel(Struct, frozen=True, dict=True):

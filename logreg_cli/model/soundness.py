@@ -129,10 +129,8 @@ def _check_covariance(model: FittedModel) -> None:
     free, size = list(covariance.free), len(covariance.free)
     sound = bool(model.fit.std_errors and free) and free == sorted(set(free))
     sound = sound and free[0] >= 0 and free[-1] < math.prod(model.schema.shape)
-    _require("the covariance", sound and len(covariance.triangle) == 4 * size * (size + 1))
-    values = unpacked(covariance.triangle)
-    variances = values[np.arange(1, size + 1).cumsum() - 1]
-    _require("the covariance", bool((np.abs(values) < 1e200).all() and (variances >= 0).all()))
+    _require("the covariance", sound and len(covariance.root) == 4 * size * (size + 1))
+    _require("the covariance", bool((np.abs(unpacked(covariance.root)) < 1e100).all()))
 
 
 def _require(part: str, sound: bool) -> None:

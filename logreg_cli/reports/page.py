@@ -35,6 +35,7 @@ class Grid(Frozen, frozen=True):
     header: Sequence[str]
     rows: Lines
     caption: str = ""
+    whole_header: bool = False  # as it holds no names of the user's, which may be shortened
 
 
 Page = list[Heading | Facts | Grid]
@@ -82,7 +83,8 @@ def show(page: Page) -> None:
                 console.line(0 if isinstance(previous, Heading) else 1)
                 console.print(_table(part.rows))
             else:
-                for header, *rows in _fitted([part.header, *part.rows], console.width):
+                lines = [part.header, *part.rows]
+                for header, *rows in _fitted(lines, console.width, part.whole_header):
                     console.line()
                     console.print(_table(rows, header))
                 if part.caption:
@@ -106,12 +108,15 @@ def _table(rows: Lines, header: Sequence[str] | None = None) -> "Table":
     return table
 
 
-def _fitted(lines: Lines, width: int) -> list[Lines]:
+def _fitted(lines: Lines, width: int, whole_header: bool) -> list[Lines]:
     """Figures stay whole: long names are shortened, and then the columns are dealt out."""
     if _width(lines) <= width:
         return [lines]
     share = max(_SHORTEST_HEADER, (width - _SHORTEST_NAME) // max(1, len(lines[0]) - 1) - 2)
-    header = [lines[0][0], *(shortened(cell, share) for cell in lines[0][1:])]
+    header = [
+        lines[0][0],
+        *(cell if whole_header else shortened(cell, share) for cell in lines[0][1:]),
+    ]
     lines = [header, *lines[1:]]
     room = max(_SHORTEST_NAME, width - _width([line[1:] for line in lines]) - 2)
     lines = [[shortened(line[0], room), *line[1:]] for line in lines]
@@ -119,7 +124,7 @@ def _fitted(lines: Lines, width: int) -> list[Lines]:
         return [lines]
     middle = 1 + len(header) // 2
     halves = [line[:middle] for line in lines], [[line[0], *line[middle:]] for line in lines]
-    return [part for half in halves for part in _fitted(half, width)]
+    return [part for half in halves for part in _fitted(half, width, whole_header)]
 
 
 def _width(lines: Lines) -> int:

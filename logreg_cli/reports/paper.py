@@ -49,7 +49,7 @@ def coefficient_columns(result: Summary, per_sd: set[str], grouping: str = ",") 
 
 def coefficient_grid(title: str, lines: list[Line], columns: Columns, caption: str = "") -> Grid:
     rows = [[line.name, *(cell(line) for cell in columns.values())] for line in lines]
-    return Grid([title, *columns], rows, caption)
+    return Grid([title, *columns], rows, caption, whole_header=True)
 
 
 def tests_grid(result: Summary, tests: Sequence[Test], cut: str) -> Grid:
@@ -78,7 +78,7 @@ def margins_grid(
     result: Summary, title: str, margins: Sequence[MarginalEffect], caption: str
 ) -> Grid:
     rows = [[own["term"], *margin_cells(result, own).values()] for own in margins]
-    return Grid([title, *margin_cells(result, margins[0])], rows, caption)
+    return Grid([title, *margin_cells(result, margins[0])], rows, caption, whole_header=True)
 
 
 def p_value(p: float | None) -> str:

@@ -130,6 +130,14 @@ def test_intervals_of_many_classes_follow_the_delta_method():
     assert ((far[..., 0] >= 0) & (far[..., 0] <= far[..., 1]) & (far[..., 1] <= 1)).all()
 
 
+def test_one_wild_value_does_not_blur_the_other_rows_intervals():
+    frame = table()
+    model = train(frame, l2=0)
+    wild = frame[frame.y == 1][:1].assign(x0=1e11 * np.sign(model.coefficients["x0"]))
+    found = predict_interval(train(pd.concat([frame, wild]), l2=0), frame)
+    assert found == approx(predict_interval(model, frame), rel=1e-3)
+
+
 def test_an_unseen_level_has_the_interval_of_the_average_level():
     frame = pd.DataFrame({"c": list("aabb"), "n": [30, 10, 20, 40], "y": [0, 1, 0, 1]})
     centre = 0.4 * np.log(1 / 3) + 0.6 * np.log(2)
@@ -182,12 +190,24 @@ def test_a_model_of_format_1_says_what_it_lacks():
         predict_interval(model, RELEASED / "rows.tsv")
 
 
+@pytest.mark.parametrize("given", [{"l2": 0}, {"l2": 0, "se": "robust"}, {"firth": True}], ids=str)
+def test_the_rows_make_up_for_what_an_older_file_lacks(given):
+    model = train(frame := table(100, levels=(3,)), **given)
+    model.save("m.json")
+    document = json.loads(Path("m.json").read_text()) | {"covariance": None}
+    document["fit"] = {k: v for k, v in document["fit"].items() if k not in ("tests", "profiles")}
+    Path("m.json").write_text(json.dumps(document))
+    found, expected = (inspect_rows(own, frame, margins=True) for own in (load("m.json"), model))
+    for part in ("terms", "tests", "margins"):
+        assert figures(found[part], "p_value") == approx(figures(expected[part], "p_value"))
+
+
 @pytest.mark.parametrize(
     ("part", "changes"),
     [
         ("covariance", {"free": [0, 1, 2, 99]}),
         ("covariance", {"free": [0, 1, 2]}),
-        ("covariance", {"triangle": "/" * 106 + "8="}),
+        ("covariance", {"root": "/" * 106 + "8="}),
         ("fit", {"clusters": {"column": "g", "count": 1}}),
         ("fit", {"tests": [{"term": "x0", "df": 10**12, "chi_square": 1, "method": "wald"}]}),
         ("fit", {"profiles": {"x0": {"low": 0, "high": 1, "chi_square": 1}}}),

@@ -150,3 +150,8 @@ def test_people_are_counted_and_not_rows():
     assert (result["people"], result["filled"]) == (100, {"x": 20})
     assert by_term(result["levels"], "rows") == {"c=a": 30, "c=b": 70}
     assert by_term(result["levels"], "events") == {"c=a": 3, "c=b": 12}
+
+
+def test_a_gap_that_is_a_bin_was_not_filled():
+    frame = with_gaps(table())
+    assert list(inspect(train(frame, terms="bins(x0, 3)"))["filled"]) == ["x1", "x2"]
