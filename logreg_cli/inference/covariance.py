@@ -60,9 +60,9 @@ class Covariance(Frozen, frozen=True):
         schema, (deviations, variances, axes) = self.schema, principal_axes(self.matrix)
         directions = axes.T * np.sqrt(np.maximum(variances, 0))[:, None] * deviations
         weights = schema.convert(_spread(directions, self.free), self.units, schema.standard_units)
-        root = np.linalg.qr(weights.reshape(len(axes), -1)[:, self.free.ravel()], "r").T
+        upper: Floats = np.linalg.qr(weights.reshape(len(axes), -1)[:, self.free.ravel()], "r")
         positions = np.flatnonzero(self.free).tolist()
-        return SavedCovariance(tuple(positions), packed(lower_triangle(root)))
+        return SavedCovariance(tuple(positions), packed(lower_triangle(upper.T)))
 
 
 def independent_errors(schema: Schema, saved: SavedCovariance) -> Floats:

@@ -36,6 +36,12 @@ class Constraint(NamedTuple):
             return cls(columns, np.eye(len(columns)))
         return cls(columns, np.linalg.qr(reporting.rows[np.ix_(positions, columns)].T).Q.T)
 
+    def allowed(self, vector: Floats) -> Floats:
+        """Without its part along the rows."""
+        vector = vector.copy()
+        vector[self.columns] -= self.rows @ vector[self.columns] @ self.rows
+        return vector
+
 
 class _Candidate(NamedTuple):
     name: str

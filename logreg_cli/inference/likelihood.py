@@ -18,6 +18,8 @@ from logreg_cli.objective import FirthObjective, Point
 from logreg_cli.runtime.progress import track
 
 _SIDE_BY_SIDE = 64
+_BENT = 0.05  # an end this far from Wald's shows that the likelihood is not quadratic
+_SCALES = (0, 1, 3)
 _ROOT_STEPS, _CLOSE = 60, 1e-4  # one more Newton step follows, which squares the error
 
 
@@ -48,16 +50,16 @@ def profiles(optimum: Point, inverse: Floats, reporting: Reporting) -> list[Prof
         below, above, at_zero = (Refit(optimum, inverse, constraint) for _ in range(3))
         finish([at_zero])
         estimate, reach = float(row @ optimum.w), Z_95 * math.sqrt(row @ inverse @ row) / length
-        low = estimate - length * _distance_to_end(below, -1, reach)
-        high = estimate + length * _distance_to_end(above, 1, reach)
+        low = estimate - length * _distance_to_end(below, inverse, -1, reach)
+        high = estimate + length * _distance_to_end(above, inverse, 1, reach)
         found.append(Profile(size * low, size * high, at_zero.statistic))
     return found
 
 
-def _distance_to_end(refit: Refit, side: int, distance: float) -> float:
+def _distance_to_end(refit: Refit, inverse: Floats, side: int, wald: float) -> float:
     """By Newton's method on the statistic's root, which is nearly straight, from Wald's end."""
     centre, path = refit.optimum.w, refit.path(np.array([float(side)]))
-    direction, inside, outside = path, 0.0, math.inf
+    direction, distance, inside, outside = path, wald, 0.0, math.inf
     for _ in range(_ROOT_STEPS):
         refit.start_at(centre + distance * direction)
         finish([refit])
@@ -66,8 +68,25 @@ def _distance_to_end(refit: Refit, side: int, distance: float) -> float:
         inside, outside = (distance, outside) if root < Z_95 else (inside, distance)
         following = distance + (Z_95 - root) * root / slope if slope > 0 else math.inf
         if abs(root - Z_95) < _CLOSE and slope > 0:
-            return following
+            bent = abs(distance / wald - 1) > _BENT
+            if not (bent and (better := _better_optimum(refit, inverse))):
+                return following
+            refit, inside, outside, following = better, distance, math.inf, 1.1 * distance
+            assert refit.point is not None
         direction = (refit.point.w - centre) / distance
         farthest = min(outside, 3 * distance)
         distance = following if inside < following < farthest else (inside + farthest) / 2
     return distance
+
+
+def _better_optimum(refit: Refit, inverse: Floats) -> Refit | None:
+    """On separated rows Firth's likelihood can have several peaks, so try other starts."""
+    assert refit.point is not None
+    optimum, constraint, others = refit.optimum, refit.constraint, []
+    held = refit.point.w - constraint.allowed(refit.point.w)
+    for scale in _SCALES:
+        others.append(Refit(optimum, inverse, constraint))
+        others[-1].start_at(held + scale * constraint.allowed(optimum.w))
+    finish(others)
+    best = min(others, key=lambda own: own.statistic)
+    return best if best.statistic < refit.statistic - _CLOSE else None

@@ -24,12 +24,12 @@ class Refit:
     """
 
     def __init__(self, optimum: Point, inverse: Floats, constraint: Constraint) -> None:
-        self.optimum, self._inverse = optimum, inverse
+        self.optimum, self.constraint, self._inverse = optimum, constraint, inverse
         columns, rows = constraint
         self._spread = inverse[:, columns] @ rows.T
         self._factor = Cholesky(rows @ self._spread[columns])
         self._pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
-        self.start_at(optimum.w - self.path(rows @ optimum.w[columns]))
+        self.start_at(constraint.allowed(optimum.w - self.path(rows @ optimum.w[columns])))
 
     def path(self, change: Floats) -> Floats:
         """To second order, how the optimum moves when the held values change by this much."""
@@ -49,14 +49,15 @@ class Refit:
 
     def advance(self, trial: Point) -> None:
         """Takes the objective at `trial`, and sets the next one."""
-        point = self.point
+        # Slopes along the held values play no part, and after a wild value could swamp the rest.
+        point, allowed = self.point, self.constraint.allowed
         if point is None or trial.value <= point.value + _DECREASE * self._step * self._slope:
             if point is not None:
-                step, change = trial.w - point.w, trial.gradient - point.gradient
+                step, change = trial.w - point.w, allowed(trial.gradient - point.gradient)
                 if step @ change > 0:
                     self._pairs.append((step, change))
             self.point = point = trial
-            self._direction, self._step = -self._solved(point.gradient), 1.0
+            self._direction, self._step = -allowed(self._solved(allowed(point.gradient))), 1.0
             self._slope = float(point.gradient @ self._direction)
             enough = _OF_THE_RISE * self.statistic + _OF_THE_VALUE * abs(point.value)
             self.done = not -self._slope > enough

@@ -60,6 +60,14 @@ def test_a_likelihood_ratio_is_that_of_training_without_the_term(seed, signal, i
         assert test["chi_square"] == approx(rise, abs=1e-7)
 
 
+def test_a_wild_value_does_not_keep_its_term_in_the_refit():
+    frame = table()
+    frame.loc[frame.y.idxmax(), "x2"] = 1e12 * np.sign(train(frame, l2=0).coefficients["x2"])
+    model, without = train(frame, l2=0), train(frame, l2=0, ignore="x2")
+    rise = 2 * (model.fit.log_likelihood - without.fit.log_likelihood)
+    assert inspect_rows(model, frame)["tests"][2]["chi_square"] == approx(rise)
+
+
 def test_the_powers_of_a_year_are_tested_as_those_of_a_small_number():
     frame = table()
     small, large = (
