@@ -60,7 +60,8 @@ class Covariance(Frozen, frozen=True):
         schema, (deviations, variances, axes) = self.schema, principal_axes(self.matrix)
         directions = axes.T * np.sqrt(np.maximum(variances, 0))[:, None] * deviations
         weights = schema.convert(_spread(directions, self.free), self.units, schema.standard_units)
-        upper: Floats = np.linalg.qr(weights.reshape(len(axes), -1)[:, self.free.ravel()], "r")
+        fitted = weights.reshape(len(axes), -1)[:, self.free.ravel()]
+        upper = np.asarray(np.linalg.qr(fitted, "r"))
         positions = np.flatnonzero(self.free).tolist()
         return SavedCovariance(tuple(positions), packed(lower_triangle(upper.T)))
 

@@ -72,7 +72,7 @@ def _distance_to_end(refit: Refit, inverse: Floats, side: int, wald: float) -> f
             if not (bent and (better := _better_optimum(refit, inverse))):
                 return following
             refit, inside, outside, following = better, distance, math.inf, 1.1 * distance
-            assert refit.point is not None
+        assert refit.point is not None
         direction = (refit.point.w - centre) / distance
         farthest = min(outside, 3 * distance)
         distance = following if inside < following < farthest else (inside + farthest) / 2
