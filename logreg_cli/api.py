@@ -3,16 +3,21 @@
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from logreg_cli.errors import LogregWarning, quoted
-from logreg_cli.inference.summary import Summary, summarise
+from logreg_cli.inference.summary import Summary
 from logreg_cli.jobs.arguments import job_of_call, with_weights_apart
 from logreg_cli.jobs.direct import DirectScorer
+from logreg_cli.jobs.drift import DriftReport
 from logreg_cli.jobs.evaluate import run_evaluation
+from logreg_cli.jobs.inspect import run_inspection
+from logreg_cli.jobs.monitor import run_monitoring
 from logreg_cli.jobs.multitest import Multitest, run_multitest
+from logreg_cli.jobs.predict import PredictionRun
 from logreg_cli.jobs.scores import score_rows
 from logreg_cli.jobs.train import Training, run_training
 from logreg_cli.matrix import Floats, links
@@ -88,6 +93,14 @@ class Model:
         scores, _ = self._score(data, strict, settings)
         return links.probabilities(scores)[self.schema.labels.codes].T
 
+    def predict_interval(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
+        """(rows, classes, 2): the low and the high end of each probability's 95% interval."""
+        job = job_of_call("predict", data, None, self.schema, None, settings)
+        run = PredictionRun(self.saved, job, strict, 0, attrgetter("intervals"), interval=True)
+        ends = np.concatenate(list(run), axis=2)
+        _warn(run.notes)
+        return ends.transpose(2, 0, 1)
+
     def scores(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
         """Each row's log-odds of the positive class, or else (rows, classes) before the softmax."""
         scores, _ = self._score(data, strict, settings)
@@ -108,6 +121,13 @@ class Model:
         evaluation = run_evaluation(self.saved, job, strict, earlier.saved if earlier else None)
         _warn(evaluation["warnings"])
         return evaluation
+
+    def drift(self, data: Any, **settings: Any) -> DriftReport:
+        """How far each feature of these rows has moved from training. They need no label."""
+        job = job_of_call("evaluate", data, None, self.schema, None, settings)
+        report = run_monitoring(self.saved, job)
+        _warn(report["warnings"])
+        return report
 
     @cached_property
     def _direct(self) -> DirectScorer | None:
@@ -150,9 +170,14 @@ def load(path: FilePath) -> Model:
     return Model(read_model(path))
 
 
-def inspect(model: Model) -> Summary:
-    """The coefficients and what is known of them, keyed as in `logreg inspect --format json`."""
-    return summarise(model.saved)
+def inspect(
+    model: Model, data: Any = None, labels: Any = None, *, margins: bool = False, **settings: Any
+) -> Summary:
+    """Keyed as in `logreg inspect --format json`. `data` must be the training table."""
+    if data is None and not settings:
+        return run_inspection(model.saved, None, margins)
+    job = job_of_call("inspect", data, labels, model.schema, None, settings)
+    return run_inspection(model.saved, job, margins)
 
 
 def multitest(

@@ -81,6 +81,17 @@ def test_case(name, logreg):
 
 
 @check
+def oversampled_duplicates(case):
+    (note,) = logreg_cli.multitest(case.folder / "train.csv", runs=1)["warnings"]
+    copies = case["rows"] - case["distinct_rows"] + 16  # and the 16 rows that were copied
+    assert note.startswith(f"{copies} of {case['rows']} test rows are exact copies")
+    apart = float(note.split("the AUC is ")[1][:6])
+    assert apart == approx(case["grouped_folds_auc"], abs=0.05)  # the folds are other ones
+    clean = logreg_cli.multitest(case.folder / "clean.tsv", runs=1)
+    assert "copies" not in str(clean["warnings"])
+
+
+@check
 def adult_test_dots(case):
     model = case.fit("adult.data", test=case.folder / "adult.test")
     assert model.training.test["rows"] == case["test_rows"]

@@ -43,6 +43,7 @@ def evaluate(
     Examples:
       logreg evaluate horseColic.model.json horseColic --plot quality.png
       logreg evaluate new.json test.tsv --require 'auc>=0.8'
+      logreg evaluate new.json unlabelled.tsv --require 'drift<=0.2'
       logreg evaluate new.json test.tsv --by region --gains
       logreg evaluate new.json test.tsv --baseline old.json --max-drop auc=0.01
     """
@@ -51,14 +52,33 @@ def evaluate(
     job = options.make_job("evaluate", data, flags)
     check_outputs([plot], [*job.inputs, model_path, baseline])
 
+    from logreg_cli.frozen import replace
     from logreg_cli.jobs.evaluate import run_evaluation
-    from logreg_cli.metrics.gates import COMPARED, OF_EVALUATE, check_segments, parse_gates
-    from logreg_cli.reports.evaluation import evaluation_page
+    from logreg_cli.jobs.monitor import has_labels, run_monitoring
+    from logreg_cli.metrics.gates import (
+        COMPARED,
+        DRIFT,
+        OF_EVALUATE,
+        check_segments,
+        exit_code,
+        parse_gates,
+    )
+    from logreg_cli.readers.sources import open_files
+    from logreg_cli.reports.evaluation import drift_page, evaluation_page
 
     gates = parse_gates(require, max_drop, OF_EVALUATE)
     if not baseline and (compared := [gate.metric for gate in gates if gate.metric in COMPARED]):
         raise UsageError(f"{compared[0]} needs a model to compare with. Name it with --baseline.")
     model = options.load_model(model_path)
+    needs_labels = baseline or plot or job.given.keys() & {"by", "gains"}
+    if {gate.metric for gate in gates} == {DRIFT} and not needs_labels:
+        job = replace(job, data=open_files(job.data, job.settings))
+        if not has_labels(model, job):
+            with progress_bar():
+                drift = run_monitoring(model, job, strict)
+            drift["gates"] = [gate.check(drift) for gate in gates]
+            report(drift, lambda: drift_page(drift), style)
+            return exit_code(drift["gates"])
     earlier = options.load_model(baseline) if baseline else None
     with progress_bar():
         result = run_evaluation(model, job, strict, earlier, gates)
@@ -70,4 +90,4 @@ def evaluate(
 
         plot_evaluation(result, plot)
     report(result, lambda: evaluation_page(model, result), style)
-    return 0 if all(gate["passed"] for gate in result["gates"]) else 1
+    return exit_code(result["gates"])

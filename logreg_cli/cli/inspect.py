@@ -24,7 +24,7 @@ from logreg_cli.runtime.output import check_outputs
     "--format", "style", type=click.Choice(["table", "json", "markdown", "tsv"]), default="table",
     help="Default: table.",
 )  # fmt: skip
-@options.setting_options("plot-boundary")
+@options.setting_options("inspect")
 def inspect(
     model_path: str,
     data: tuple[str, ...],
@@ -45,7 +45,7 @@ def inspect(
       logreg inspect horseColic.model.json --plot odds.png
       logreg inspect horseColic.model.json horseColic --margins --format markdown
     """
-    job = options.make_job("plot-boundary", data, flags) if data else None
+    job = options.make_job("inspect", data, flags) if data else None
     check_outputs([plot], [*(job.inputs if job else []), model_path])
 
     from logreg_cli.jobs.inspect import run_inspection

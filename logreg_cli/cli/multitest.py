@@ -28,7 +28,7 @@ def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **fla
     job = options.make_job("multitest", data, flags)
 
     from logreg_cli.jobs.multitest import run_multitest
-    from logreg_cli.metrics.gates import parse_gates
+    from logreg_cli.metrics.gates import exit_code, parse_gates
     from logreg_cli.reports.multitest import multitest_page
 
     gates = parse_gates(require)
@@ -41,4 +41,4 @@ def multitest(data: tuple[str, ...], require: tuple[str, ...], style: str, **fla
         for gate in gates
     ]
     report(result, lambda: multitest_page(result), style)
-    return 0 if all(gate["passed"] for gate in result["gates"]) else 1
+    return exit_code(result["gates"])

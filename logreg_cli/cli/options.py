@@ -104,7 +104,7 @@ def make_job(command: str, data: Iterable[str], flags: dict[str, Any]) -> Job:
     job = resolve(command, list(data), config, {k: v for k, v in flags.items() if v != ()})
     if job.defaulted:
         say(f"Note: No DATA was given, so this uses {job.name}. To read standard input, give -.")
-    elif not data and (sys.stdin is None or sys.stdin.isatty()):
+    elif not data and job.data == ["-"] and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError("Name a DATA file, or pipe a table to standard input.")
     if job.settings.threads:
         os.environ["POLARS_MAX_THREADS"] = str(job.settings.threads)

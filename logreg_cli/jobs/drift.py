@@ -1,7 +1,7 @@
 """How far new rows have moved from those that a model was trained on."""
 
 from collections.abc import Collection
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from logreg_cli.errors import count, quote, quoted
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats
+from logreg_cli.metrics.gates import Verdict
 from logreg_cli.metrics.stability import Binned, stability
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.rows import Rows
@@ -54,15 +55,23 @@ class DriftMetrics(TypedDict):
     drift_by_column: dict[str, float] | None
 
 
+class DriftReport(DriftMetrics):
+    """All that `evaluate` can say of rows with no label."""
+
+    rows: int
+    warnings: list[str]
+    gates: NotRequired[list[Verdict]]
+
+
 def drift_metrics(drift: Drift | None) -> DriftMetrics:
     if drift is None:
         return {"drift": None, "drift_by_column": None}
     return {"drift": drift.largest, "drift_by_column": drift.by_column}
 
 
-def profiled(learned: Learned, rows: Dataset[Rows] | None = None) -> Learned:
-    """With a summary of each feature in its schema: of `rows`, if the fit leaves some out."""
-    profile = learn_profile(learned.schema, learned.rows if rows is None else rows)
+def profiled(learned: Learned, rows: Dataset[Rows]) -> Learned:
+    """With a summary of each feature in its schema. The fit may leave some of `rows` out."""
+    profile = learn_profile(learned.schema, rows)
     return learned._replace(schema=replace(learned.schema, profile=profile))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from logreg_cli.errors import DataError, UsageError, quote
 from logreg_cli.frozen import replace
+from logreg_cli.jobs.drift import NO_PROFILE, Drift, drift_metrics
 from logreg_cli.jobs.labelled import open_labelled
 from logreg_cli.jobs.new_data import NewData, NewRows
 from logreg_cli.jobs.oddities import Oddities
@@ -15,7 +16,7 @@ from logreg_cli.matrix import Floats
 from logreg_cli.metrics import delong
 from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.metrics.gains import gains_table
-from logreg_cli.metrics.gates import COMPARED, Gate, require_clear_event
+from logreg_cli.metrics.gates import COMPARED, DRIFT, Gate, require_clear_event
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.model import FittedModel
@@ -34,6 +35,7 @@ class Scored(NamedTuple):
     outcomes: Outcomes
     weight_kind: str | None
     notes: list[str]
+    drift: Drift | None
 
 
 class _Measured(NamedTuple):
@@ -71,6 +73,8 @@ def run_evaluation(
             if settings.target is not None:
                 settings = replace(settings, target=result.labels.column)
             _compare(new, _measure(baseline, tables, settings, workspace, strict=False))
+    if model.schema.profile is None and any(gate.metric == DRIFT for gate in gates):
+        result["warnings"].append(NO_PROFILE)
     if settings.gains:
         result["gains"] = gains_table(result.outcomes.rankings[0], result.unit)
     return result
@@ -99,6 +103,7 @@ def _measure(
         return Evaluation(outcomes, labels, trials, scored.weight_kind, notes)
 
     result = evaluation(scored.outcomes, scored.notes + model.caveats)
+    result.update(drift_metrics(scored.drift))
     if by:
         result["by"] = by
         result["segments"] = {name: evaluation(own) for name, own in segments.items()}
@@ -167,7 +172,9 @@ def score_new(
     limit = Memory(data.settings.memory).exact_scores(len(blocks))
     outcomes, oddities = blocks.sum(partial(_outcomes, scorer, limit))
     remarks = data.remarks(oddities, fitted_rows, strict)
-    return Scored(_not_empty(outcomes), data.weight_kind(oddities), notes + remarks)
+    return Scored(
+        _not_empty(outcomes), data.weight_kind(oddities), notes + remarks, data.drift(oddities)
+    )
 
 
 def score_held_out(scorer: Scorer, rows: Dataset[Rows], settings: Settings) -> Outcomes:

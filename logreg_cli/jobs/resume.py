@@ -41,6 +41,7 @@ from logreg_cli.terms.histograms import extend_profile
 from logreg_cli.terms.schema import Schema
 from logreg_cli.terms.words import Words
 
+_TUNED = ("l1", "l2", "threshold")
 _LEAST_CURVATURE = 1e-3  # in rows. It keeps a weight finite that no row so far says much about
 
 
@@ -67,6 +68,12 @@ def resumed_settings(model: FittedModel, given: dict[str, Any]) -> dict[str, Any
     return settings if "l2" in given else settings | {"l2": model.fit.l2}
 
 
+def kept_goals(model: FittedModel, given: dict[str, Any]) -> dict[str, str]:
+    """Such as `auto`. They stay in the settings, so that the config that has them still fits."""
+    goals = {name: model.settings.get(name) for name in _TUNED}
+    return {n: own for n, own in goals.items() if isinstance(own, str) and given.get(n, own) == own}
+
+
 def _refuse_changes(model: FittedModel, earlier: dict[str, Any], given: dict[str, Any]) -> None:
     labels, imputation = model.schema.labels, Settings(fill=earlier.get("fill")).imputation
     defaults = {
@@ -79,7 +86,7 @@ def _refuse_changes(model: FittedModel, earlier: dict[str, Any], given: dict[str
         same = same or (name in defaults and fold(str(value)) == fold(str(defaults[name])))
         if DECLARATIONS[name].on_resume == FROZEN and not same:
             raise UsageError(f"--resume keeps the model's columns, so {flag(name)} cannot change.")
-    for name in ("l1", "l2", "threshold"):
+    for name in _TUNED:
         if isinstance(given.get(name), str) and given[name] != earlier.get(name):
             raise UsageError(f"--resume cannot tune {flag(name)}. Give a number, or leave it out.")
     if unusable := [name for name in ("firth", "holdout") if given.get(name)]:

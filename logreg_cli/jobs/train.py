@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen, replace
+from logreg_cli.inference.summary import about_errors
 from logreg_cli.jobs import findings
 from logreg_cli.jobs.drift import profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new
@@ -64,11 +65,11 @@ def run_training(
     job: Job, resume: FittedModel | None = None, record: bool = False
 ) -> tuple[FittedModel, Training]:
     """With `record`, the training's `history` holds the weights along the way."""
-    given = job.given
+    given, goals = job.given, dict[str, str]()
     if resume is not None:
-        from logreg_cli.jobs.resume import resumed_settings
+        from logreg_cli.jobs.resume import kept_goals, resumed_settings
 
-        given = resumed_settings(resume, given)
+        given, goals = resumed_settings(resume, given), kept_goals(resume, given)
     settings, *others = solver_settings(Settings(**given))
     if others:
         raise UsageError("train takes one --solver. To compare several, use multitest.")
@@ -85,7 +86,7 @@ def run_training(
             partial(Outcomes.of, fitted.matrix, settings.cut, exact_limit=limit)
         )
         saved = {name: _plain(given[name]) for name in sorted(given) if DECLARATIONS[name].saved}
-        model = make_model(fitted, settings, saved, outcomes, resume, posed.earlier)
+        model = make_model(fitted, settings, saved | goals, outcomes, resume, posed.earlier)
 
         labels, columns = model.schema.labels, model.schema.columns
         on_training = Evaluation(outcomes, labels, columns.trials, columns.weight_kind)
@@ -97,8 +98,8 @@ def run_training(
             constant = findings.constant_loss(outcomes.confusion.sum(axis=1), on_test.outcomes)
             notes += findings.about_skill(on_test["log_loss"], constant, on_test["auc"], asked)
     return model, Training(
-        posed.table, on_training, on_test, notes + model.caveats, fitted.history,
-        fitted.solution.averaged_from, posed.span,
+        posed.table, on_training, on_test, notes + about_errors(model) + model.caveats,
+        fitted.history, fitted.solution.averaged_from, posed.span,
     )  # fmt: skip
 
 
@@ -123,7 +124,7 @@ def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
         settings = tuned(task, learned, settings)
     notes += findings.separation_unchecked_by(settings, learned)
     known = _known_rows(whole, learned, settings)  # now, as posing may use the rows up
-    problem = pose(profiled(learned), settings, consume=held_out is None)
+    problem = pose(profiled(learned, task.table.rows), settings, consume=held_out is None)
     return _Posed(
         task.table.name, problem, settings, notes, held_out, span=span, sample=sample, known=known
     )
@@ -157,7 +158,7 @@ def _test(
         )
         blocks, notes = data.read()
         blocks = blocks.keep() if posed.known else blocks
-        outcomes, kind, notes = score_new(scorer, data, blocks, notes, model.fit.rows)
+        outcomes, kind, notes, _ = score_new(scorer, data, blocks, notes, model.fit.rows)
         rows = blocks.view(attrgetter("rows"))
         return Evaluation(outcomes, labels, columns.trials, kind, notes), rows
     if posed.held_out is not None:

@@ -42,6 +42,7 @@ class Evaluation(dict[str, Any]):
         sampled = weight_kind == SAMPLING
         self.unit = unit = outcomes.total / outcomes.rows if sampled else 1  # the weight of a row
         confusion = outcomes.confusion[np.ix_(labels.codes, labels.codes)] / unit
+        whole = not (confusion % 1).any() and confusion.max() < 2**53
         metrics: dict[str, Any] = {
             name: metric.compute(outcomes) for name, metric in METRICS.items()
         }
@@ -54,7 +55,7 @@ class Evaluation(dict[str, Any]):
             **metrics,
             error_rate_ci=_error_interval(outcomes, metrics["error_rate"], sampled),
             auc_ci=_auc_interval(outcomes, sampled),
-            confusion=(confusion if (confusion % 1).any() else confusion.astype(int)).tolist(),
+            confusion=(confusion.astype(int) if whole else confusion).tolist(),
             calibration=calibration_bins(outcomes, unit),
             approximate=list(FROM_SCORES) if outcomes.approximate else [],
             warnings=list(warnings),

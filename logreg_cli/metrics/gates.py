@@ -1,5 +1,6 @@
 """Conditions on metrics that a CI job can fail on."""
 
+import math
 import operator
 import re
 from collections.abc import Iterable, Mapping
@@ -16,7 +17,8 @@ _ROUNDING = 12  # digits: 0.8 - 0.79 must not count as more than 0.01
 
 # Figures that `evaluate` gives beside the metrics, each with the most that it can be.
 COMPARED = {"auc_difference": 1.0, "auc_p_value": 1.0}  # these need a baseline
-OF_EVALUATE = {**COMPARED}
+DRIFT = "drift"
+OF_EVALUATE = {**COMPARED, DRIFT: math.inf}
 
 
 class Verdict(TypedDict):
@@ -72,6 +74,10 @@ def check_segments(
                 "that is undefined."
             )
     return verdicts, notes
+
+
+def exit_code(verdicts: Iterable[Verdict]) -> int:
+    return 0 if all(verdict["passed"] for verdict in verdicts) else 1
 
 
 def require_clear_event(gates: Iterable[Gate], labels: Labels, positive_share: float) -> None:

@@ -28,7 +28,7 @@ class Job:
     given: dict[str, Any]
     name: str
     config: str | None
-    defaulted: bool
+    defaulted: bool  # whether the tables are the default ones, as no one named any
 
     @property
     def inputs(self) -> list[Any]:
@@ -72,7 +72,7 @@ def resolve(command: str, data: Any, config: Any, flags: Mapping[str, Any]) -> J
         given["test"] = bundle.get("test", bundle.get("data", given["test"]))
     if "cluster" not in COMMAND_SETTINGS[command]:
         given.pop("cluster", None)  # a config may name one for the other commands
-    return Job(tables or ["-"], given, name, config, defaulted)
+    return Job(tables or ["-"], given, name, config, defaulted and not configured)
 
 
 def as_tables(data: Any) -> list[Any]:

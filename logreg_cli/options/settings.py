@@ -294,6 +294,7 @@ COMMAND_SETTINGS = {
     "predict": (_READING | {"id"}) - {"cluster"},
     "evaluate": _READING | {"target", "weight", "weight_kind", "positive", *in_topics(REPORT)},
     "plot-boundary": _READING - {"cluster", "threshold"},
+    "inspect": _READING - {"cluster", "threshold"},
 }
 
 

@@ -11,7 +11,16 @@ from logreg_cli.metrics.evaluation import Evaluation
 from logreg_cli.metrics.gains import Decile
 from logreg_cli.metrics.measures import METRICS
 from logreg_cli.model.model import FittedModel
-from logreg_cli.reports.page import Facts, Grid, Heading, Page, amount, figure, significant
+from logreg_cli.reports.page import (
+    Facts,
+    Grid,
+    Heading,
+    Page,
+    amount,
+    figure,
+    shortened,
+    significant,
+)
 from logreg_cli.reports.wording import describe_target, weight_facts
 
 _SCREEN_LINES = 24
@@ -28,6 +37,7 @@ def evaluation_page(model: FittedModel, result: Evaluation) -> Page:
         *weight_facts(None, result["weight_kind"]),
         *threshold_facts(result, goal),
         *_comparison_facts(result),
+        *_drift_facts(result),
     ]
     page: Page = [
         Heading(f"{describe_target(shown)}, on {count(result['rows'], 'row')}"),
@@ -43,6 +53,29 @@ def evaluation_page(model: FittedModel, result: Evaluation) -> Page:
     if "segments" in result:
         page.append(_segment_grid(result))
     return page + gate_grid(result)
+
+
+def drift_page(result: Result) -> Page:
+    ranked = _by_drift(result)
+    caption = f"The {_WORST} highest. --format json has all." if len(ranked) > _WORST else ""
+    rows = [[name, figure(index)] for name, index in ranked[:_WORST]]
+    heading = Heading(f"Drift from training, in {count(result['rows'], 'row')} with no label")
+    return [
+        heading,
+        *([Grid(["column", "PSI"], rows, caption)] if rows else []),
+        *gate_grid(result),
+    ]
+
+
+def _by_drift(result: Result) -> list[tuple[str, float]]:
+    return sorted((result["drift_by_column"] or {}).items(), key=lambda entry: -entry[1])
+
+
+def _drift_facts(result: Result) -> list[tuple[str, str]]:
+    if not result["drift"]:
+        return []
+    (name, index), *_ = _by_drift(result)
+    return [("Drift", f"PSI {figure(index, 3)}, highest in {shortened(name, 40)}")]
 
 
 def threshold_facts(result: Result, goal: object = None, rows: str = "") -> list[tuple[str, str]]:

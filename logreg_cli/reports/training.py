@@ -143,11 +143,15 @@ def training_page(model: FittedModel, training: Training, path: str) -> Page:
 
 
 def _hint(model: FittedModel) -> list[tuple[str, str]]:
-    """Not for whoever has chosen the terms, the penalty or the solver."""
-    chosen = model.settings.keys() & {"terms", "l2", "l1", "firth", "solver"}
-    if chosen or not is_plain(model.schema):
+    """Not for whoever has chosen the penalty or the solver."""
+    schema, given, tries = model.schema, model.settings.keys(), []
+    if given & {"l2", "l1", "firth", "solver"}:
         return []
-    return [("Try", "--terms auto, which looks for curves and pairs")]
+    if "terms" not in given and is_plain(schema):
+        tries.append("--terms auto for curves and pairs")
+    if not (schema.penalties or schema.plan.bags):
+        tries.append("--l2 0 for p-values")
+    return [("Try", "; ".join(tries))] if tries else []
 
 
 def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
@@ -190,13 +194,13 @@ def _strongest(model: FittedModel, lines: int) -> Grid:
     shown = model.schema.coefficients_of(slots)
     if labels.positive is None:
         classes = labels.classes[:_SHOWN_CLASSES]
-        header = ["weights", *classes]
+        header = ["coefficients", *classes]
         rows = [
             [own.name, *(significant(model.coefficients[c][own.name]) for c in classes)]
             for own in shown
         ]
     else:
-        weights, header = model.coefficients[labels.positive], ["term", "weight", "per SD"]
+        weights, header = model.coefficients[labels.positive], ["term", "coefficient", "per SD"]
         rows = [
             [
                 own.name,

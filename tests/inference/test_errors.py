@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from analysis import by_term, figures, inspect_rows, predict_interval
+from analysis import by_term, figures
 from drawn import design, saved, table
 from pytest import approx
 from scipy.special import expit, logit, softmax
 
+import logreg_cli
 from logreg_cli import DataError, UsageError, inspect, load, train
 
 RELEASED = Path(__file__).parents[1] / "model" / "released"
@@ -66,7 +67,7 @@ def test_the_kind_of_errors_can_be_chosen():
     assert errors(train(frame, group="g", se="model", **given)) == approx(plain.bse.to_numpy())
     robust = train(frame, ignore="g", se="robust", **given)
     assert errors(robust) == approx(sandwich.bse.to_numpy() * (300 / 299) ** 0.5)
-    assert set(figures(inspect_rows(robust, frame)["tests"], "method")) == {"wald"}
+    assert set(figures(logreg_cli.inspect(robust, frame)["tests"], "method")) == {"wald"}
     assert "--se has no effect" in inspect(train(frame, target="y", se="robust"))["warnings"][1]
 
 
@@ -125,8 +126,8 @@ def test_intervals_of_many_classes_follow_the_delta_method():
     reach = 1.959964 * np.einsum("irk,ij,jrk->rk", slopes, theirs.cov_params(), slopes) ** 0.5
     expected = expit(np.stack([odds(flat) - reach, odds(flat) + reach], axis=2))
     model = train(frame, l2=0)
-    assert predict_interval(model, frame) == approx(expected, rel=1e-5)
-    far = predict_interval(model, frame[:5].assign(x0=[-1e9, -50, 5, 50, 1e9]))
+    assert model.predict_interval(frame) == approx(expected, rel=1e-5)
+    far = model.predict_interval(frame[:5].assign(x0=[-1e9, -50, 5, 50, 1e9]))
     assert ((far[..., 0] >= 0) & (far[..., 0] <= far[..., 1]) & (far[..., 1] <= 1)).all()
 
 
@@ -134,15 +135,15 @@ def test_one_wild_value_does_not_blur_the_other_rows_intervals():
     frame = table()
     model = train(frame, l2=0)
     wild = frame[frame.y == 1][:1].assign(x0=1e11 * np.sign(model.coefficients["x0"]))
-    found = predict_interval(train(pd.concat([frame, wild]), l2=0), frame)
-    assert found == approx(predict_interval(model, frame), rel=1e-3)
+    found = logreg_cli.Model.predict_interval(train(pd.concat([frame, wild]), l2=0), frame)
+    assert found == approx(model.predict_interval(frame), rel=1e-3)
 
 
 def test_an_unseen_level_has_the_interval_of_the_average_level():
     frame = pd.DataFrame({"c": list("aabb"), "n": [30, 10, 20, 40], "y": [0, 1, 0, 1]})
     centre = 0.4 * np.log(1 / 3) + 0.6 * np.log(2)
     reach = 1.959964 * np.sqrt(0.16 * (1 / 30 + 1 / 10) + 0.36 * (1 / 20 + 1 / 40))
-    ends = predict_interval(train(frame, weight="n", l2=0), {"c": ["new"]})
+    ends = logreg_cli.Model.predict_interval(train(frame, weight="n", l2=0), {"c": ["new"]})
     assert ends[0, 1] == approx(expit([centre - reach, centre + reach]))
 
 
@@ -156,17 +157,17 @@ def test_an_unseen_level_has_the_interval_of_the_average_level():
 )
 def test_a_fit_without_intervals_says_why(settings, reason):
     with pytest.raises(UsageError, match=reason):
-        predict_interval(train(table(), **settings), table())
+        logreg_cli.Model.predict_interval(train(table(), **settings), table())
 
 
 def test_a_covariance_that_is_too_large_is_worked_out_from_the_rows(monkeypatch):
     frame, given = with_groups(table(levels=(3,)), 40), {"target": "y", "group": "g", "l2": 0}
-    expected = inspect_rows(train(frame, **given), frame, margins=True)
+    expected = logreg_cli.inspect(train(frame, **given), frame, margins=True)
     monkeypatch.setattr("logreg_cli.jobs.uncertainty.WHOLE_WEIGHTS", 5)
     model = train(frame, **given)
     with pytest.raises(UsageError, match="at most 5 coefficients"):
-        predict_interval(model, frame)
-    found = inspect_rows(model, frame, margins=True)
+        model.predict_interval(frame)
+    found = logreg_cli.inspect(model, frame, margins=True)
     assert figures(found["margins"], "std_error") == approx(
         figures(expected["margins"], "std_error")
     )
@@ -178,7 +179,7 @@ def test_a_covariance_that_would_disclose_a_row_is_not_saved():
     assert train(frame, firth=True).saved.covariance
     frame.loc[7, "c0"] = "alone"
     with pytest.raises(UsageError, match="would disclose"):
-        predict_interval(train(frame, firth=True), frame)
+        logreg_cli.Model.predict_interval(train(frame, firth=True), frame)
 
 
 def test_a_model_of_format_1_says_what_it_lacks():
@@ -187,7 +188,7 @@ def test_a_model_of_format_1_says_what_it_lacks():
     assert (result["se"], result["tests"]) == ("model", [])
     assert "or train again" in result["warnings"][0]
     with pytest.raises(UsageError, match="Train it again"):
-        predict_interval(model, RELEASED / "rows.tsv")
+        model.predict_interval(RELEASED / "rows.tsv")
 
 
 @pytest.mark.parametrize("given", [{"l2": 0}, {"l2": 0, "se": "robust"}, {"firth": True}], ids=str)
@@ -197,7 +198,9 @@ def test_the_rows_make_up_for_what_an_older_file_lacks(given):
     document = json.loads(Path("m.json").read_text()) | {"covariance": None}
     document["fit"] = {k: v for k, v in document["fit"].items() if k not in ("tests", "profiles")}
     Path("m.json").write_text(json.dumps(document))
-    found, expected = (inspect_rows(own, frame, margins=True) for own in (load("m.json"), model))
+    found, expected = (
+        logreg_cli.inspect(own, frame, margins=True) for own in (load("m.json"), model)
+    )
     for part in ("terms", "tests", "margins"):
         assert figures(found[part], "p_value") == approx(figures(expected[part], "p_value"))
 

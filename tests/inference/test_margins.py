@@ -5,17 +5,18 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from analysis import by_term, figures, inspect_rows
+from analysis import by_term, figures
 from drawn import saved, table, with_gaps
 from patsy import dmatrix
 from pytest import approx
 from scipy.special import softmax
 
+import logreg_cli
 from logreg_cli import UsageError, train
 
 
 def margins(model, data):
-    return inspect_rows(model, data, margins=True)["margins"]
+    return logreg_cli.inspect(model, data, margins=True)["margins"]
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from analysis import by_term, figures, inspect_rows
+from analysis import by_term, figures
 from drawn import design, saved, table, with_gaps
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +13,7 @@ from pytest import approx
 from scipy.optimize import minimize
 from scipy.special import expit
 
+import logreg_cli
 from logreg_cli import DataError, UsageError, inspect, train
 
 TERMS = "x0*c0, poly(x1, 2), spline(x2, 2)"
@@ -34,7 +35,7 @@ def test_terms_are_tested_as_by_statsmodels(small_blocks, classes):
         return smf.mnlogit(f"y ~ x0 + c0 + {kept}", frame).fit(disp=0, tol=1e-12)
 
     model, full = train(saved(frame), terms=TERMS, l2=0), fitted()
-    wald, ratio = inspect(model)["tests"], inspect_rows(model, "table.tsv")["tests"]
+    wald, ratio = inspect(model)["tests"], logreg_cli.inspect(model, "table.tsv")["tests"]
     dropped = {name: [name] for name in PARTS} | {"poly(x1, 2)": ["x1", "x1^2"]}
     assert by_term(wald, "method") == dict.fromkeys(dropped, "wald")
     assert by_term(ratio, "method") == dict.fromkeys(dropped, "likelihood_ratio")
@@ -54,7 +55,7 @@ def test_a_likelihood_ratio_is_that_of_training_without_the_term(seed, signal, i
     frame = with_gaps(table(levels=(3,), seed=seed, signal=signal)).assign(n=np.arange(300) % 3)
     given = {"target": "y", "weight": "n", "l2": 0, "intercept": intercept}
     model = train(frame, **given)
-    for test in inspect_rows(model, frame)["tests"]:
+    for test in logreg_cli.inspect(model, frame)["tests"]:
         without = train(frame, ignore=test["term"], **given)
         rise = 2 * (model.fit.log_likelihood - without.fit.log_likelihood)
         assert test["chi_square"] == approx(rise, abs=1e-7)
@@ -65,7 +66,7 @@ def test_a_wild_value_does_not_keep_its_term_in_the_refit():
     frame.loc[frame.y.idxmax(), "x2"] = 1e12 * np.sign(train(frame, l2=0).coefficients["x2"])
     model, without = train(frame, l2=0), train(frame, l2=0, ignore="x2")
     rise = 2 * (model.fit.log_likelihood - without.fit.log_likelihood)
-    assert inspect_rows(model, frame)["tests"][2]["chi_square"] == approx(rise)
+    assert logreg_cli.inspect(model, frame)["tests"][2]["chi_square"] == approx(rise)
 
 
 def test_the_powers_of_a_year_are_tested_as_those_of_a_small_number():
@@ -109,7 +110,7 @@ def test_a_large_firth_fit_leaves_its_profiles_to_inspect(monkeypatch):
     model = train(frame, firth=True)
     assert inspect(model)["intervals"] == "wald"
     assert "Wald's intervals" in inspect(model)["warnings"][0]
-    found = inspect_rows(model, frame)
+    found = logreg_cli.inspect(model, frame)
     assert figures(found["terms"], "ci_low") == approx(figures(expected["terms"], "ci_low"))
     assert found["warnings"] == []
 
@@ -130,17 +131,17 @@ def test_the_training_rows_are_known_again(small_blocks, given):
     frame = with_gaps(table(150, levels=(3,))).assign(g=np.arange(150) % 50, w=[0.5, 2] * 75)
     frame.loc[::7, "x0"] = -9
     model = train(saved(frame), target="y", features="x0,x1,x2,c0", **given)
-    levels = inspect_rows(model, "table.tsv")["levels"]
+    levels = logreg_cli.inspect(model, "table.tsv")["levels"]
     assert sum(own["rows"] for own in levels if own["term"].startswith("c0")) == model.fit.rows
     for other in (frame[:-20], frame.assign(y=np.roll(frame.y, 1)), frame.assign(x1=frame.x2)):
         with pytest.raises(DataError, match="not the table that the model was trained on"):
-            inspect_rows(model, saved(other))
+            logreg_cli.inspect(model, saved(other))
 
 
 def test_the_order_of_the_training_rows_does_not_matter():
     frame = table().assign(copy=lambda own: own.x1)
     model = train(frame, target="y", l2=0)
-    forwards, backwards = (inspect_rows(model, own)["tests"] for own in (frame, frame[::-1]))
+    forwards, backwards = (logreg_cli.inspect(model, own)["tests"] for own in (frame, frame[::-1]))
     assert by_term(backwards, "chi_square") == approx(by_term(forwards, "chi_square"))
     assert list(by_term(forwards, "df")) == ["x0", "x1", "x2"]
 
@@ -148,13 +149,13 @@ def test_the_order_of_the_training_rows_does_not_matter():
 def test_a_resumed_model_has_no_training_table():
     frame = table()
     with pytest.raises(UsageError, match="resumed"):
-        inspect_rows(train(frame[200:], resume=train(frame[:200], l2=0)), frame)
+        logreg_cli.inspect(train(frame[200:], resume=train(frame[:200], l2=0)), frame)
 
 
 def test_people_are_counted_and_not_rows():
     cells = {"c": list("aabb"), "x": [1, None, 2, 4], "n": [10, 20, 30, 40], "y": [1, 2, 3, 9]}
     model = train(pd.DataFrame(cells), trials="n")
-    result = inspect_rows(model, pd.DataFrame(cells))
+    result = logreg_cli.inspect(model, pd.DataFrame(cells))
     assert (result["people"], result["filled"]) == (100, {"x": 20})
     assert by_term(result["levels"], "rows") == {"c=a": 30, "c=b": 70}
     assert by_term(result["levels"], "events") == {"c=a": 3, "c=b": 12}

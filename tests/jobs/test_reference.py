@@ -6,10 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from analysis import by_term, inspect_rows, predict_interval
+from analysis import by_term
 from drawn import EXACT
 from sklearn.model_selection import StratifiedKFold
 
+import logreg_cli
 from logreg_cli import FitError, inspect, train
 
 NUMERIC = ["iris", "wdbc", "anes96", "endometrial", "mammography"]
@@ -105,7 +106,7 @@ def test_a_whole_analysis_is_that_of_r(reference, name):
     flags = theirs["flags"]
     settings = {flag[2:]: value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
     model = train(path, l2=0, **settings)
-    ours = inspect_rows(model, path, margins=True)
+    ours = logreg_cli.inspect(model, path, margins=True)
 
     def compare(expected, key, figure):
         found = {as_r_names_it(term): value for term, value in by_term(ours[key], figure).items()}
@@ -125,7 +126,7 @@ def test_a_whole_analysis_is_that_of_r(reference, name):
     rows = theirs["first_rows"]
     assert model.predict_proba(path)[:5, 1] == pytest.approx(rows["p"], rel=1e-6)
     ends = np.transpose([rows["low"], rows["high"]])
-    assert predict_interval(model, path)[:5, 1] == pytest.approx(ends, rel=1e-6)
+    assert model.predict_interval(path)[:5, 1] == pytest.approx(ends, rel=1e-6)
 
 
 def test_firth_has_the_profile_interval_of_heinze_and_schemper(known):

@@ -136,7 +136,10 @@ def test_train_lists_terms_and_inspect_cuts_only_the_table(logreg, table):
     assert "--terms auto" not in shown
     assert len(shown.splitlines()) <= 24
     assert logreg("inspect", "t.model.json").stdout.count("curve(x)[") == 16
-    assert "The 2 strongest of 21 weights" in logreg("inspect", "t.model.json", "--top", "2").stdout
+    assert (
+        "The 2 strongest of 21 coefficients"
+        in logreg("inspect", "t.model.json", "--top", "2").stdout
+    )
     result = logreg.json("inspect", "t.model.json", "--top", "2")
     assert (len(result["terms"]), len(result["importance"])) == (21, 3)
     logreg("inspect", "t.model.json", "--top", "0", code=2)

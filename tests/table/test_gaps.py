@@ -100,7 +100,8 @@ def test_a_category_of_only_na_is_blank_unless_na_is_one_of_its_codes():
     new = people(c=["NA"])
     with pytest.raises(DataError, match="every row is blank in 'c'"):
         train(people(c=["u", "v", "w", None])).predict(new, strict=True)
-    assert len(train(people(c=["EU", "NA", "SA"])).predict(new, strict=True)) == ROWS
+    with pytest.raises(DataError, match="100% of rows are 'NA'"):  # as a level that has drifted
+        train(people(c=["EU", "NA", "SA"])).predict(new, strict=True)
 
 
 def test_strict_accepts_a_gap_that_training_often_had(form):
