@@ -69,7 +69,18 @@ class Scorer(Frozen, frozen=True):
         offsets = " + ".join(
             effect.name for effect in effects if effect.span.start == effect.span.stop
         )
-        return [*self.schema.slots.names, *(effect.name for effect in effects), offsets, ""]
+        return [*self.schema.slots.names, *self._effect_names, offsets, ""]
+
+    @cached_property
+    def _effect_names(self) -> list[str]:
+        """Where terms were chosen, a number's line and its curve are one reason, as to a reader."""
+        schema = self.schema
+        return [
+            ":".join(effect.reads)
+            if schema.penalties and effect.span.start < min(effect.span.stop, schema.dense)
+            else effect.name
+            for effect in schema.effects
+        ]
 
     def _strongest(self, block: Block, decided: Ints, number: int) -> tuple[Ints, Floats]:
         """Towards the positive class, or among more than two, the predicted one."""
@@ -124,9 +135,21 @@ class Scorer(Frozen, frozen=True):
                     pushes[part.codes == part.size - 1, column] = 0
         if block.offset is not None:
             pushes[:, -1] = block.offset - schema.mean_offset
+        if schema.penalties:
+            pushes, names = _merged([self._effect_names[i] for i, _ in effects], pushes, names)
         if extra:
             pushes, names = map(np.hstack, zip((pushes, names), *extra, strict=True))
         return pushes, names
+
+
+def _merged(effects: list[str], pushes: Floats, names: np.ndarray) -> tuple[Floats, np.ndarray]:
+    """The columns of `effects` that have one name, added up into the first of them."""
+    firsts, repeats = dict[str, int](), []
+    for column, name in enumerate(effects):
+        if (first := firsts.setdefault(name, column)) != column:
+            pushes[:, first] += pushes[:, column]
+            repeats.append(column)
+    return np.delete(pushes, repeats, axis=1), np.delete(names, repeats, axis=1)
 
 
 def _strongest_entries(

@@ -9,16 +9,15 @@ import numpy as np
 from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
 from logreg_cli.selection.evidence import Columns, Group, Posterior, standardised
+from logreg_cli.selection.products import Products
 from logreg_cli.selection.sample import Sample
 from logreg_cli.terms.bins import MOST_BINS, Bins
 from logreg_cli.terms.categorical import Categorical
-from logreg_cli.terms.cross import Cross
 from logreg_cli.terms.curve import DEFAULT_SIZE, Curve
 from logreg_cli.terms.date import DateNumber
 from logreg_cli.terms.formula import Formula
 from logreg_cli.terms.numbers import Missing, Numbers
-from logreg_cli.terms.product import Product
-from logreg_cli.terms.surface import Surface, own_slots
+from logreg_cli.terms.surface import own_slots
 from logreg_cli.terms.term import Numeric, Term
 
 _ALL_STEPS = 1000  # that the search affords for all curves together
@@ -39,7 +38,7 @@ def with_candidates(formula: Formula, settings: Settings) -> Formula:
 
 
 class Candidates:
-    """A group's key is its effect's name, a pair of those, or a term that the sample lacks."""
+    """A group's key is its effect's name, a tuple of those, or a term that the sample lacks."""
 
     def __init__(
         self, formula: Formula, offered: Formula, sample: Sample, settings: Settings
@@ -73,7 +72,7 @@ class Candidates:
     def to_search(
         self, asked: Posterior
     ) -> tuple[list[Group], list[Group], dict[Hashable, Columns], dict[Hashable, Columns]]:
-        """The required groups, the optional ones, the codes and the factors of pairs."""
+        """The required groups, the optional ones, the codes and the factors of products."""
         columns, weight = self._sample.columns, self._sample.outcome.weight
         bent = {number: own for number, own in self._curves.items() if len(columns[own[0]]) > 1}
         wild = {number for number in bent if np.abs(columns[number]).max() > _WILD}
@@ -92,31 +91,40 @@ class Candidates:
                 factors[coarse] = self._group(coarse).columns
         return required, optional, self._codes(), factors
 
-    def written_pairs(self, factors: Iterable[Hashable]) -> set[Hashable]:
-        """Those that the formula has already, in either order."""
-        written = {frozenset(own.label for own in term.arguments) for term in self._formula.terms}
+    def written_products(self, factors: Iterable[Hashable]) -> set[Hashable]:
+        """Those that the formula has already, in any order and with curves of any size."""
+        written = {frozenset(map(_subject, term.arguments)) for term in self._formula.terms}
+        readers, subjects = (
+            {key: _subject(self._terms[key]) for key in factors},
+            set().union(*written),
+        )
+        used = [key for key, subject in readers.items() if subject in subjects]
         return {
-            pair
-            for pair in combinations(factors, 2)
-            if frozenset(self._terms[key].label for key in pair) in written
+            keys
+            for size in (2, 3)
+            for keys in combinations(used, size)
+            if frozenset(map(readers.get, keys)) in written
         }
 
     def reads(self, key: Hashable) -> set[str]:
-        """The columns behind a group's effect or pair."""
+        """The columns behind a group's effect or product."""
         names = key if isinstance(key, tuple) else (key,)
         return {column for n in names if n in self._terms for column in self._terms[n].reads}
 
     def formula(self, posterior: Posterior) -> Formula:
         formula, kept = self._formula, {group.key for group in posterior.groups}
         terms, penalties = list(formula.terms), {}
+        products = Products(self._terms, self._learned, self._curves, self._min_count)
+        sizes = products.sizes(posterior)
         for group in posterior.groups[1:]:
             key = group.key
-            term = self._pair(key, kept) if isinstance(key, tuple) else self._terms.get(key, key)
-            assert isinstance(term, Term)
+            if isinstance(key, tuple):
+                term, width = products.term(key, sizes[key], kept)
+            else:
+                term = key if isinstance(key, Term) else self._terms[key]
+                width = _width(term, group)
             terms += [term] if key in self._extra or key not in self._terms else []
-            penalties[key if isinstance(key, str) else term.label] = float(
-                _width(term, group) / group.variance
-            )
+            penalties[key if isinstance(key, str) else term.label] = float(width / group.variance)
         plain = [n for n in formula.plain if n in kept or kept.isdisjoint(self._curves.get(n, ()))]
         penalties |= {name: 1 / _SLIGHT_VARIANCE for name in plain if name not in kept}
         return replace(formula, plain=tuple(plain), terms=tuple(terms), penalties=penalties)
@@ -144,19 +152,11 @@ class Candidates:
                         found[term] = (values == commonest[:, None]).astype(np.float32)
         return found
 
-    def _pair(self, names: tuple[str, ...], kept: set[Hashable]) -> Term:
-        factors = tuple(self._terms[name] for name in names)
-        if any(isinstance(factor, Curve) for factor in factors):
-            return Surface(arguments=factors)
-        has_levels = any(isinstance(factor, Categorical) for factor in factors)
-        term = (
-            Cross(arguments=factors, min_count=self._min_count)
-            if has_levels
-            else Product(arguments=factors)
-        )
-        return term if kept.issuperset(names) else term.uncentred()
-
 
 def _width(term: Term, group: Group) -> int:
     """The penalty of each of its weights, times its variance. A row has only one level."""
     return len(group.columns) if isinstance(term, Numeric) else 1
+
+
+def _subject(factor: Term) -> str:
+    return f"curve({factor.argument.label})" if isinstance(factor, Curve) else factor.label

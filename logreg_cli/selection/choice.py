@@ -37,7 +37,9 @@ def choose_terms(table: Table, formula: Formula, settings: Settings) -> Formula:
     if not formula.auto:
         return candidates.formula(asked.fit(3))
     required, optional, codes, factors = candidates.to_search(asked)
-    richest = search(required, optional, codes, factors, candidates.written_pairs(factors), outcome)
+    richest = search(
+        required, optional, codes, factors, candidates.written_products(factors), outcome
+    )
     for column in formula.spare:
         richest = _without_needless(column, richest, candidates)
     if earns_its_place(richest, asked):

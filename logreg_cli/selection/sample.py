@@ -9,6 +9,7 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.cells import value_key
 from logreg_cli.readers.piece import Text
+from logreg_cli.runtime.memory import Memory
 from logreg_cli.selection.evidence import Columns, Outcome
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
@@ -18,6 +19,7 @@ from logreg_cli.terms.learning import count_rows, learn_schema
 from logreg_cli.terms.schema import Schema
 
 _ROWS_BY_TERMS, _LEAST_ROWS, _MOST_ROWS = 2_400_000, 5_000, 40_000
+_ROW_BYTES, _TERM_BYTES = 5_000, 50  # for the products, and for each term, at the peak
 _MOST_CLASSES = 10
 _MOST_LEVELS, _MOST_WORDS, _ALL_LEVELS = 60, 300, 1000
 
@@ -35,9 +37,7 @@ def draw_sample(table: Table, formula: Formula, settings: Settings) -> Sample:
     """Large classes are thinned first, which shifts only the intercepts."""
     classes = len(table.labels.classes)
     sizes = table.rows.sum(partial(_class_sizes, classes))
-    wanted = np.clip(
-        _ROWS_BY_TERMS / (len(formula.plain) + len(formula.terms)), _LEAST_ROWS, _MOST_ROWS
-    )
+    wanted = _wanted_rows(len(formula.plain) + len(formula.terms), settings)
     chances = _chances(sizes, wanted)
     if (chances < 1).any():
         table = replace(
@@ -60,6 +60,14 @@ def draw_sample(table: Table, formula: Formula, settings: Settings) -> Sample:
         Text.of(groups).codes if table.roles.group else None,
         Outcome(y, weight, offset, 1 if len(present) <= 2 else len(present)),
     )
+
+
+def _wanted_rows(terms: int, settings: Settings) -> float:
+    wanted = float(np.clip(_ROWS_BY_TERMS / terms, _LEAST_ROWS, _MOST_ROWS))
+    if settings.memory is None:
+        return wanted
+    room = Memory(settings.memory).for_blocks(threads=0) / 2  # the table's blocks take the rest
+    return min(wanted, room / (_ROW_BYTES + terms * _TERM_BYTES))
 
 
 def _class_sizes(classes: int, rows: Rows) -> Floats:

@@ -1,6 +1,7 @@
-"""Adding curves, codes and pairs to a linear model while they earn their place."""
+"""Adding curves, codes, pairs and triples to a linear model while they earn their place."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -11,19 +12,17 @@ from logreg_cli.selection.evidence import (
     Group,
     Outcome,
     Posterior,
-    evidence_gain,
-    standardised,
 )
+from logreg_cli.selection.screen import VARIANCES, Keys, Screen
 
+PAIR, TRIPLE, CODES = "pair", "triple", "codes"
 # These were chosen by validation within the training rows of twelve public tables.
-_ROUNDS, _SHORTLIST, _PAIRS_A_ROUND = 6, 36, 8
-_VARIANCES = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])  # of a new group's share of the score
-_LEAST_CHANCE = 0.25  # that a pair is real
+_ROUNDS, _PER_ROUND, _SHORTLISTS = 6, 8, {PAIR: 36, TRIPLE: 24}
+_LEAST_CHANCE = 0.25  # that a pair or a triple is real
 _LEAST_FREEDOM, _NEGLIGIBLE = 0.5, 5e-4
-_MOST_PAIR_COLUMNS = 800
+_MOST_PRODUCT_COLUMNS = 672
 _STRONG = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _ROWS_OF_VARIANCES = 2000  # with more rows, smaller effects can be told from nothing
-PAIR, CODES = "pair", "codes"
 
 
 def search(
@@ -34,14 +33,14 @@ def search(
     barred: set[Hashable],
     outcome: Outcome,
 ) -> Posterior:
-    """A pair is the product of two `factors`, and has their keys as its own. None is `barred`."""
+    """A product of `factors` has their keys as its own. None is `barred`."""
     posterior = Posterior([*required, *optional], outcome).fit(3)
     droppable = {group.key for group in optional}
-    screen, tried = _Screen(factors, outcome.weight), set(barred)
+    screen, tried = Screen(factors, outcome.weight) if len(factors) > 1 else None, set(barred)
     for done in track(range(_ROUNDS), "Choosing terms", _ROUNDS):
         kept = _useful(posterior, droppable)
         added = _new_codes(posterior, codes) if codes and not done else []
-        added = added or _new_pairs(posterior, screen, tried)
+        added = added or (_new_products(posterior, screen, tried) if screen else [])
         if not added:
             break
         tried.update(group.key for group in added)
@@ -70,10 +69,10 @@ def _useful(posterior: Posterior, droppable: set[Hashable]) -> list[Group]:
 
 def _weighed(posterior: Posterior, candidates: list[Columns]) -> tuple[Floats, Floats]:
     """Each one's log Bayes factor, and a variance to start from."""
-    gains = posterior.gains(candidates, _VARIANCES)
+    gains = posterior.gains(candidates, VARIANCES)
     sizeable = gains[:, 2 if posterior.outcome.weight.sum() < 10 * _ROWS_OF_VARIANCES else 0 :]
     factors = np.logaddexp.reduce(sizeable, axis=1) - np.log(sizeable.shape[1])
-    return factors, _VARIANCES[gains.argmax(axis=1)] / 2
+    return factors, VARIANCES[gains.argmax(axis=1)] / 2
 
 
 def _new_codes(posterior: Posterior, codes: Mapping[Hashable, Columns]) -> list[Group]:
@@ -85,18 +84,29 @@ def _new_codes(posterior: Posterior, codes: Mapping[Hashable, Columns]) -> list[
     ]
 
 
-def _new_pairs(posterior: Posterior, screen: "_Screen", tried: set[Hashable]) -> list[Group]:
-    pairs = [group for group in posterior.groups if group.kind == PAIR]
-    if sum(len(group.columns) for group in pairs) > _MOST_PAIR_COLUMNS - 16 * _PAIRS_A_ROUND:
+def _new_products(posterior: Posterior, screen: Screen, tried: set[Hashable]) -> list[Group]:
+    products = [group for group in posterior.groups if group.kind in (PAIR, TRIPLE)]
+    if sum(len(group.columns) for group in products) > _MOST_PRODUCT_COLUMNS:
         return []
-    if not (shortlist := screen.shortlist(posterior, tried)):
+    added = _likely(posterior, PAIR, screen.pairs(posterior), screen, tried)
+    if pairs := [cast(Keys, group.key) for group in products if group.kind == PAIR]:
+        added += _likely(posterior, TRIPLE, screen.triples(posterior, pairs), screen, tried)
+    return added
+
+
+def _likely(
+    posterior: Posterior, kind: str, ranked: list[Keys], screen: Screen, tried: set[Hashable]
+) -> list[Group]:
+    """The first of a kind must be strong."""
+    if not (shortlist := [keys for keys in ranked if keys not in tried][: _SHORTLISTS[kind]]):
         return []
-    candidates = list(map(screen.product, shortlist))
+    candidates = list(map(screen.columns, shortlist))
     factors, variances = _weighed(posterior, candidates)
-    chances = _chances(factors, len(pairs), screen.pairs)
-    least = _LEAST_CHANCE if pairs or factors.max() > _STRONG else 1
-    best = [i for i in np.argsort(-factors)[:_PAIRS_A_ROUND] if chances[i] > least]
-    return [Group(shortlist[i], PAIR, candidates[i], float(variances[i])) for i in best]
+    found = sum(group.kind == kind for group in posterior.groups)
+    chances = _chances(factors, found, len(ranked))
+    least = _LEAST_CHANCE if found or factors.max() > _STRONG else 1
+    best = [i for i in np.argsort(-factors)[:_PER_ROUND] if chances[i] > least]
+    return [Group(shortlist[i], kind, candidates[i], float(variances[i])) for i in best]
 
 
 def _chances(factors: Floats, found: int, pairs: int) -> Floats:
@@ -109,36 +119,3 @@ def _chances(factors: Floats, found: int, pairs: int) -> Floats:
         chances = np.exp(-np.logaddexp(0, np.log(1 / share - 1) - factors))
         share = (chances.sum() + found + 0.2) / (pairs + 2)
     return chances
-
-
-class _Screen:
-    """Ranks all pairs at once, as if their columns were independent of each other and the model."""
-
-    def __init__(self, factors: Mapping[Hashable, Columns], weight: Floats) -> None:
-        self._factors, self._weight, self._keys = factors, weight, list(factors)
-        self.pairs = len(factors) * (len(factors) - 1) // 2
-        if self.pairs:
-            self._starts = np.cumsum([0, *map(len, factors.values())])[:-1]
-            self._x = np.concatenate([np.linalg.eigh(x @ x.T)[1].T @ x for x in factors.values()])
-
-    def shortlist(
-        self, posterior: Posterior, tried: set[Hashable]
-    ) -> list[tuple[Hashable, Hashable]]:
-        if not self.pairs:
-            return []
-        gains, squares = np.zeros((len(_VARIANCES), len(self._keys), len(self._keys))), self._x**2
-        for residual, curvature in zip(posterior.residuals, posterior.curvatures, strict=True):
-            slopes, stiffness = (self._x * residual) @ self._x.T, (squares * curvature) @ squares.T
-            for gain, variance in zip(gains, _VARIANCES.tolist(), strict=True):
-                cells = evidence_gain(slopes, stiffness, variance)
-                gain += np.add.reduceat(np.add.reduceat(cells, self._starts), self._starts, axis=1)
-        firsts, seconds = np.triu_indices(len(self._keys), 1)
-        order = np.argsort(-gains.max(axis=0)[firsts, seconds], kind="stable")[
-            : _SHORTLIST + len(tried)
-        ]
-        pairs = [(self._keys[firsts[i]], self._keys[seconds[i]]) for i in order]
-        return [pair for pair in pairs if pair not in tried][:_SHORTLIST]
-
-    def product(self, pair: tuple[Hashable, Hashable]) -> Columns:
-        first, second = (self._factors[key] for key in pair)
-        return standardised((first[:, None] * second).reshape(-1, first.shape[1]), self._weight)

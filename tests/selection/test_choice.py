@@ -6,7 +6,7 @@ import pytest
 from planted import bent, columns, curved, dates, error, labelled, pairs, texts
 from scipy.special import expit, softmax
 
-from logreg_cli import DataError, UsageError, multitest, train
+from logreg_cli import DataError, UsageError, inspect, multitest, train
 
 
 def auto(frame, **settings):
@@ -36,8 +36,8 @@ def test_a_linear_truth_gives_the_plain_model(seed):
     [
         (lambda f: 2 * np.sin(2 * f.a), "curve(a, 16)"),
         (lambda f: 3 * (f.a > 0.5) - 1, "curve(a, 16)"),
-        (lambda f: 1.5 * f.a * f.b, "curve(a, 4):curve(b, 4)"),
-        (lambda f: 2 * f.a * (f.kind == "x"), "curve(a, 4):kind"),
+        (lambda f: 1.5 * f.a * f.b, "curve(a, 12):curve(b, 12)"),
+        (lambda f: 2 * f.a * (f.kind == "x"), "curve(a, 12):kind"),
     ],
     ids=["curve", "step", "pair", "slope by level"],
 )
@@ -47,6 +47,26 @@ def test_a_planted_shape_is_found(truth, term):
     assert term in model.terms
     assert set(pairs(model)) <= {term}
     assert error(model, new, truth(new)) < 0.05
+
+
+def test_a_planted_triple_is_found():
+    def truth(frame):
+        return 4 * ((frame.a > 0) & (frame.b > 0) & (frame.c > 0)) - 1.5
+
+    frame, new = columns(8000), columns(seed=1)
+    model = auto(labelled(frame, truth(frame)))
+    assert ["a", "b", "c"] in [own["columns"] for own in inspect(model)["importance"]]
+    by_pairs = train(
+        labelled(frame, truth(frame)), terms=[t for t in model.terms if t.count(":") < 2]
+    )
+    assert error(model, new, truth(new)) < 0.8 * error(by_pairs, new, truth(new))
+
+
+def test_a_model_with_many_pairs_keeps_its_correlations():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 8))).add_prefix("x")
+    model = auto(labelled(frame, sum(frame[f"x{i}"] * frame[f"x{i - 1}"] for i in range(1, 8))))
+    assert len(pairs(model)) >= 7
+    assert len(model.saved.curvature.core) == model.schema.dense
 
 
 def test_informative_gaps_are_found():

@@ -32,7 +32,7 @@ def model():
 
 @pytest.mark.filterwarnings("ignore:Column")
 def test_the_file_and_both_exports_agree(model):
-    assert {"missing(a)", "month(day)", "bins(shop, 1000)", "curve(b, 4):kind"} <= set(model.terms)
+    assert {"missing(a)", "month(day)", "bins(shop, 1000)", "curve(b, 12):kind"} <= set(model.terms)
     new = rich(60, 1).drop(columns="y")
     new.loc[:3, "kind"], new.loc[2:5, "b"] = "unheard of", [-50, 50, np.nan, 0]
     expected = pytest.approx(model.predict_proba(new), abs=1e-9)
@@ -54,6 +54,9 @@ def test_contributions_add_up(model, logreg):
     odds = logit(found.p_1.to_numpy())
     total = found.filter(like="contribution").sum(axis=1).to_numpy()
     assert total == pytest.approx(odds - odds.mean(), abs=1e-6)
+    reasons = found.filter(like="reason").iloc[0].tolist()
+    assert {"a", "b:c", "b:kind"} <= set(reasons)
+    assert not [name for name in reasons if "curve" in name or "missing" in name]
 
 
 def test_the_terms_in_a_config_train_nearly_the_same_model(model, logreg):
