@@ -2,11 +2,12 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 import pytest
 
 from logreg_cli.cli import logreg as group
@@ -16,17 +17,30 @@ from logreg_cli.solvers import SOLVERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_MORE = re.compile(r"benchmarks|dask|tcp://|pip install")
+# `.ci/run` runs the README's two lines that install.
+INSTALLS_OR_BENCHMARKS = re.compile(r"^.*(pip install|apt-get install|-m benchmarks).*\n", re.M)
+OPTIONS = [option for command in group.commands.values() for option in command.params]
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def fences(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def commands(page, language="sh"):
+    return INSTALLS_OR_BENCHMARKS.sub("", "".join(fences(page, language)))
+
+
 def shell(script):
+    """Runs beside a copy of the sample tables."""
+    if not Path("samples").exists():
+        shutil.copytree(ROOT / "samples", "samples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
-        ["bash", "-e", "-c", script],
+        ["bash", "-e", "-o", "pipefail", "-c", script],
         env=os.environ | {"PATH": path},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -34,44 +48,36 @@ def shell(script):
     )
 
 
-def commands(page):
-    """`.ci/run` runs the README's two lines that install."""
-    return "".join(fence for fence in fences(page, "sh") if not NEEDS_MORE.search(fence))
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
-def test_commands_run_and_print_what_is_shown(page):
-    done = shell(commands(page))
+@each([page for page in PAGES if commands(page) or fences(page, "python")])
+def test_examples_run_and_print_what_is_shown(page):
+    script = commands(page).replace("&&\n", "\n")  # `-e` would overlook a failure before an &&
+    if examples := fences(page, "python"):
+        Path("example.py").write_text("".join(examples), "utf-8")
+        script += "python example.py"
+    done = shell(script)
     assert done.returncode == 0, done.stderr
     for shown in fences(page, "output"):
-        assert shown in done.stdout
+        assert shown in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if fences(p, "python")], ids=lambda p: p.name)
-def test_python_examples_run(page):
-    Path("example.py").write_text("".join(fences(page, "python")), "utf-8")
-    done = shell(commands(page) + "python example.py")
-    assert done.returncode == 0, done.stderr
-
-
-def write_table(name, seed, signal):
-    generator = np.random.default_rng(seed)
-    x = generator.normal(size=(400, 2))
-    y = x @ signal + generator.logistic(size=400) > 0
-    np.savetxt(name, np.c_[x, y], "%g", "\t", header="a\tb\ty", comments="")
+@each(PAGES)
+def test_no_command_escapes_being_run(page):
+    marks = re.findall(r"^ *```(.*)", page.read_text("utf-8"), re.M)
+    assert set(marks[::2]) <= {"sh", "python", "output", "text"}
+    assert not re.search(r"^(logreg|python)", commands(page, "text"), re.M)
 
 
 def test_the_ci_script_ships_a_good_model_and_stops_a_worse_one():
-    (script,) = fences(ROOT / "docs" / "ci.md", "bash")
-    write_table("test.tsv", 0, [4, 2])
-    for seed in (1, 2):  # with no model to compare with, and then with one
-        write_table("train.tsv", seed, [4, 2])
+    script = fences(ROOT / "docs" / "ci.md", "sh")[0]
+    for _ in range(2):  # with no model to compare with, and then with one
         done = shell(script)
         assert done.returncode == 0, done.stderr
     assert "drop in auc" in Path("summary.md").read_text("utf-8")
     shipped = {name: Path(name).read_bytes() for name in ("model.json", "model.sql")}
 
-    write_table("train.tsv", 3, [4, 0])
+    orders = pd.read_csv("samples/orders.csv")
+    swapped = orders.channel.map({"web": "shop", "shop": "web"})
+    orders.assign(channel=swapped).to_csv("samples/orders.csv", index=False)
     assert shell(script).returncode == 1
     verdicts = re.findall(r"passed|FAILED", Path("summary.md").read_text("utf-8"))
     assert verdicts == ["passed", "FAILED"]
@@ -85,14 +91,15 @@ def first_columns(name):
 
 def test_the_reference_names_every_flag_and_no_other():
     first_column = first_columns("commands.md")
-    options = [option for command in group.commands.values() for option in command.params]
-    flags = {name for option in options for name in option.opts if name.startswith("-")}
+    flags = {name for option in OPTIONS for name in option.opts if name.startswith("-")}
     assert set(re.findall(r"`(-[-\w]+)`", first_column)) == flags
     assert set(re.findall(r"`(\w[-\w]*)", first_column)) >= set(group.commands)
 
 
 def test_every_metric_is_defined():
-    assert set(re.findall(r"`(\w+)`", first_columns("evaluation.md"))) >= {*METRICS, *COMPARED}
+    assert set(re.findall(r"`(\w+)`", first_columns("evaluation.md"))) >= set(METRICS)
+    page = (ROOT / "docs" / "evaluation.md").read_text("utf-8")
+    assert [name for name in COMPARED if f"`{name}` is" not in page] == []
 
 
 def test_every_solver_is_described():
@@ -100,7 +107,21 @@ def test_every_solver_is_described():
     assert [name for name in SOLVERS if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[[^]]+\]\(docs/(.+?)\)", PAGES[0].read_text("utf-8"), re.M)
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
+
+
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    named = re.findall(r"`([\w/]+\.py)`", page)
+    files = [
+        path.as_posix() for top in ("logreg_cli", "tests") for path in (ROOT / top).rglob("*.py")
+    ]
+    assert [name for name in named if not any(own.endswith(f"/{name}") for own in files)] == []
+
+
+@each([*PAGES, ROOT / "CHANGELOG.md"])
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page

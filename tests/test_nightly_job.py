@@ -2,26 +2,24 @@
 
 from pathlib import Path
 
-from drawn import saved, table
+import pandas as pd
 from test_docs import ROOT, fences, shell
 
 import logreg_cli
 
 
 def test_the_nightly_job_fails_on_drift():
-    (script,) = fences(ROOT / "docs" / "ci.md", "shell")
-    whole = table(1500, 2, (3,))
-    logreg_cli.train(whole[:1000]).save("model.json")
-    new = whole[1000:].drop(columns="y")
+    (script,) = (own for own in fences(ROOT / "docs" / "ci.md", "sh") if "drift" in own)
+    logreg_cli.train(ROOT / "samples" / "orders.csv").save("model.json")
 
-    saved(new, "new.tsv")
     done = shell(script)
     assert done.returncode == 0, done.stderr
+    new = pd.read_csv("samples/new_orders.csv")
     scored = Path("scored.tsv").read_text("utf-8")
-    assert scored.count("\n") == 501
+    assert scored.count("\n") == 1 + len(new)
 
-    saved(new.assign(x1=new.x1 * 12), "new.tsv")
+    new.assign(basket=new.basket * 12).to_csv("samples/new_orders.csv", index=False)
     done = shell(script)
-    assert done.returncode == 1 and "'x1' has drifted" in done.stderr
+    assert done.returncode == 1 and "'basket' has drifted" in done.stderr
     assert "FAILED" in Path("drift.md").read_text("utf-8")
     assert Path("scored.tsv").read_text("utf-8") == scored
