@@ -36,8 +36,8 @@ def commands(page, language="sh"):
 
 def shell(script):
     """Runs beside a copy of the sample tables."""
-    if not Path("samples").exists():
-        shutil.copytree(ROOT / "samples", "samples")
+    if not Path("datasets").exists():
+        shutil.copytree(ROOT / "datasets", "datasets")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", script],
@@ -75,9 +75,9 @@ def test_the_ci_script_ships_a_good_model_and_stops_a_worse_one():
     assert "drop in auc" in Path("summary.md").read_text("utf-8")
     shipped = {name: Path(name).read_bytes() for name in ("model.json", "model.sql")}
 
-    orders = pd.read_csv("samples/orders.csv")
+    orders = pd.read_csv("datasets/samples/orders.csv")
     swapped = orders.channel.map({"web": "shop", "shop": "web"})
-    orders.assign(channel=swapped).to_csv("samples/orders.csv", index=False)
+    orders.assign(channel=swapped).to_csv("datasets/samples/orders.csv", index=False)
     assert shell(script).returncode == 1
     verdicts = re.findall(r"passed|FAILED", Path("summary.md").read_text("utf-8"))
     assert verdicts == ["passed", "FAILED"]

@@ -11,6 +11,7 @@ from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.part import Entries
 from logreg_cli.metrics.outcomes import Outcomes, decide
 from logreg_cli.table.rows import Rows
+from logreg_cli.terms.formula import is_curve
 from logreg_cli.terms.schema import Schema
 
 
@@ -73,11 +74,12 @@ class Scorer(Frozen, frozen=True):
 
     @cached_property
     def _effect_names(self) -> list[str]:
-        """Where terms were chosen, a number's line and its curve are one reason, as to a reader."""
+        """A number's line and its curve pull against each other, and so are one reason."""
         schema = self.schema
+        curved = {term.reads for term in schema.terms if any(map(is_curve, term.walk()))}
         return [
             ":".join(effect.reads)
-            if schema.penalties and effect.span.start < min(effect.span.stop, schema.dense)
+            if effect.reads in curved and effect.span.start < min(effect.span.stop, schema.dense)
             else effect.name
             for effect in schema.effects
         ]
@@ -135,8 +137,7 @@ class Scorer(Frozen, frozen=True):
                     pushes[part.codes == part.size - 1, column] = 0
         if block.offset is not None:
             pushes[:, -1] = block.offset - schema.mean_offset
-        if schema.penalties:
-            pushes, names = _merged([self._effect_names[i] for i, _ in effects], pushes, names)
+        pushes, names = _merged([self._effect_names[i] for i, _ in effects], pushes, names)
         if extra:
             pushes, names = map(np.hstack, zip((pushes, names), *extra, strict=True))
         return pushes, names
@@ -149,6 +150,8 @@ def _merged(effects: list[str], pushes: Floats, names: np.ndarray) -> tuple[Floa
         if (first := firsts.setdefault(name, column)) != column:
             pushes[:, first] += pushes[:, column]
             repeats.append(column)
+    if not repeats:
+        return pushes, names
     return np.delete(pushes, repeats, axis=1), np.delete(names, repeats, axis=1)
 
 

@@ -160,7 +160,7 @@ def test_contributions_add_up_to_the_log_odds(logreg):
     odds = logit(found.p_1.to_numpy())
     assert found.filter(like="contribution").sum(axis=1).to_numpy() == same(odds - odds.mean())
     reasons = set(found.filter(like="reason").to_numpy().ravel())
-    assert {"poly(age, 3)", "race=black:plan=pro", "month(day)=Jan", "age:smoke"} <= reasons
+    assert {"spline(visits, 2)", "race=black:plan=pro", "month(day)=Jan", "age:smoke"} <= reasons
 
 
 def test_each_fold_learns_its_own_knots(monkeypatch):
