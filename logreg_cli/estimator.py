@@ -110,6 +110,14 @@ class LogregClassifier(ClassifierMixin, BaseEstimator):
         scores = self._outputs(self._scores(X), -np.inf)
         return scores[0] if len(scores) == 1 else scores.T
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        if self.trials:
+            raise _UsageError(
+                "With trials, y counts successes and is no class. Use model_.evaluate."
+            )
+        return float(super().score(X, y, sample_weight))
+
     @property
     def coef_(self) -> Floats:
         """(1 or classes, `n_features_in_`), if each column is a number that enters as it is."""

@@ -70,8 +70,7 @@ def evaluate(
     if not baseline and (compared := [gate.metric for gate in gates if gate.metric in COMPARED]):
         raise UsageError(f"{compared[0]} needs a model to compare with. Name it with --baseline.")
     model = options.load_model(model_path)
-    needs_labels = baseline or plot or job.given.keys() & {"by", "gains"}
-    if {gate.metric for gate in gates} == {DRIFT} and not needs_labels:
+    if {gate.metric for gate in gates} == {DRIFT} and not (baseline or plot):
         job = replace(job, data=open_files(job.data, job.settings))
         if not has_labels(model, job):
             with progress_bar():

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from logreg_cli.errors import DataError, UsageError, quote
 from logreg_cli.frozen import replace
-from logreg_cli.jobs.drift import NO_PROFILE, Drift, drift_metrics
+from logreg_cli.jobs.drift import Drift, drift_metrics
 from logreg_cli.jobs.labelled import open_labelled
+from logreg_cli.jobs.monitor import unmeasured
 from logreg_cli.jobs.new_data import NewData, NewRows
 from logreg_cli.jobs.oddities import Oddities
 from logreg_cli.jobs.segments import score_segments
@@ -73,8 +74,8 @@ def run_evaluation(
             if settings.target is not None:
                 settings = replace(settings, target=result.labels.column)
             _compare(new, _measure(baseline, tables, settings, workspace, strict=False))
-    if model.schema.profile is None and any(gate.metric == DRIFT for gate in gates):
-        result["warnings"].append(NO_PROFILE)
+    if any(gate.metric == DRIFT for gate in gates):
+        result["warnings"] += unmeasured(model, result["rows"], settings)
     if settings.gains:
         result["gains"] = gains_table(result.outcomes.rankings[0], result.unit)
     return result
@@ -118,6 +119,7 @@ def _comparable(baseline: FittedModel, model: FittedModel, settings: Settings) -
         raise DataError(
             f"The baseline predicts {quote(old.positive or old.classes)} and the model "
             f"{quote(new.positive or new.classes)}, so their metrics cannot be compared."
+            + (" Name one class for both with --positive." if new.positive and old.positive else "")
         )
     # The rows must count the same for both, whatever the baseline was trained with.
     own = model.schema.columns

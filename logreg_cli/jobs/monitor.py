@@ -3,10 +3,11 @@
 from operator import attrgetter
 
 from logreg_cli.frozen import replace
-from logreg_cli.jobs.drift import NO_PROFILE, DriftReport, drift_metrics
+from logreg_cli.jobs.drift import LEAST_ROWS, NO_PROFILE, DriftReport, drift_metrics
 from logreg_cli.jobs.new_data import NewData, open_new
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.config import Job
+from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.workspace import Workspace, open_workspace
 
 
@@ -16,8 +17,22 @@ def run_monitoring(model: FittedModel, job: Job, strict: bool = False) -> DriftR
         blocks, notes = data.read(strict)
         oddities = replace(blocks.sum(attrgetter("oddities")), unlabelled=0)
     notes += data.remarks(oddities, model.fit.rows, strict)
-    notes += [] if model.schema.profile else [NO_PROFILE]
+    notes += unmeasured(model, oddities.rows, job.settings)
     return {"rows": oddities.rows, **drift_metrics(data.drift(oddities)), "warnings": notes}
+
+
+def unmeasured(model: FittedModel, rows: int, settings: Settings) -> list[str]:
+    """What a gate on drift does not cover."""
+    if (profile := model.schema.profile) is None:
+        return [NO_PROFILE]
+    if rows < LEAST_ROWS and not profile.frequencies:
+        return [
+            f"Fewer than {LEAST_ROWS} rows are too few to show drift, so it counts as 0. "
+            "--strict refuses single values that lie far out."
+        ]
+    if settings.by:
+        return ["Drift is of all rows together, as a segment differs from training by nature."]
+    return []
 
 
 def has_labels(model: FittedModel, job: Job) -> bool:
@@ -31,4 +46,6 @@ def has_labels(model: FittedModel, job: Job) -> bool:
 
 def _open(model: FittedModel, job: Job, workspace: Workspace) -> NewData:
     schema, settings = model.schema, job.settings
+    if settings.weight == schema.columns.weight:  # from training's config: new rows may lack it
+        settings = replace(settings, weight=None, weight_kind=None)
     return open_new(job.data, schema, settings, workspace, labelled=True, needs_label=False)

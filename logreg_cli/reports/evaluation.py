@@ -90,7 +90,7 @@ def threshold_facts(result: Result, goal: object = None, rows: str = "") -> list
 def _comparison_facts(result: Result) -> list[tuple[str, str]]:
     if (difference := result.get("auc_difference")) is None:
         return []
-    text = f"{difference:+.3g} over the old model"
+    text = f"{difference:+.3g} from the old model"
     if (p := result["auc_p_value"]) is not None:
         text += f", p {f'= {p:.3g}' if p >= 1e-16 else '< 1e-16'} by DeLong's paired test"
     return [("AUC", text)]
@@ -168,7 +168,7 @@ def _segment_grid(result: Result) -> Grid:
     keys = ["error_rate", "log_loss", "precision", "recall", "auc"]
     header = [result["by"], "rows", *(METRICS[key].title for key in keys)]
     if "baseline" in result:
-        keys, header = [*keys, "auc_difference"], [*header, "over old"]
+        keys, header = [*keys, "auc_difference"], [*header, "less old"]
     rows = [
         [name, f"{own['rows']:,}", *(figure(own[key]) for key in keys)]
         for name, own in result["segments"].items()
@@ -196,7 +196,7 @@ def gate_grid(result: Result) -> list[Grid]:
         rows.append(
             [
                 gate["gate"] if subject is None else f"{subject}: {gate['gate']}",
-                "undefined" if gate["value"] is None else significant(gate["value"], 6),
+                "undefined" if gate["value"] is None else significant(round(gate["value"], 12), 6),
                 "passed" if gate["passed"] else "FAILED",
             ]
         )

@@ -47,9 +47,10 @@ def _form(model: FittedModel, share: Share) -> str:
 def _form_of_piece(model: FittedModel, piece: Piece) -> str:
     term = piece.term
     if isinstance(term, Numbers):
-        if model.schema.labels.positive is None:
+        slope = model.weights[0, piece.slots.start]
+        if model.schema.labels.positive is None or not slope:
             return "line"
-        return "falling line" if model.weights[0, piece.slots.start] < 0 else "rising line"
+        return "falling line" if slope < 0 else "rising line"
     if isinstance(term, Category):
         return f"{len(term.levels):,} levels"
     if isinstance(term, Indicators):

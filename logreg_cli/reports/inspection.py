@@ -52,7 +52,8 @@ def inspection_sheet(model: FittedModel, result: Summary, top: int | None) -> Gr
     headers = dict.fromkeys(columns)
     for margin in result.get("margins", ()):
         own = {f"marginal {k}": v for k, v in paper.margin_cells(result, margin).items()}
-        cells.setdefault((margin["class"], margin["term"]), {}).update(own)
+        if not top or (margin["class"], margin["term"]) in cells:
+            cells.setdefault((margin["class"], margin["term"]), {}).update(own)
         headers |= dict.fromkeys(own)
     first = 1 if model.schema.labels.positive else 0
     rows = [[*key, *(own.get(h, "") for h in headers)][first:] for key, own in cells.items()]

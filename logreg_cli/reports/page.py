@@ -57,7 +57,7 @@ def shortened(text: str, limit: int) -> str:
 def figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "-"
-    return f"{value:.{digits}f}" if abs(value) < 1e6 else f"{value:.{digits}g}"
+    return f"{value:.{digits}f}" if abs(value) < 1e12 else significant(value)
 
 
 def significant(value: float | None, digits: int = 4) -> str:

@@ -101,6 +101,8 @@ def _odds_ratios(coefficient: float, ends: tuple[float, float] | None = None) ->
     digits = _decimals(max(map(abs, logs)), 2, 1 if ends is None else 2)
     if 0 < abs(coefficient) < 0.01 and ends is None:
         digits += 1
+    if ends:  # which must not look equal
+        digits = max(digits, _decimals(ends[1] - ends[0], 2, 1))
     smallest = max(math.exp(min(0, *logs)), _SMALLEST_FIXED)
     digits = min(max(digits, _decimals(smallest, 2, 2)), 10)
     ratios = [odds_ratio(own) for own in logs]
@@ -113,6 +115,7 @@ def _odds_ratios(coefficient: float, ends: tuple[float, float] | None = None) ->
 def _on_its_scale(line: Line) -> tuple[str, str]:
     """The coefficient and its error, with three decimals or as many as small units need."""
     digits = _decimals(max(abs(line.coefficient), line.std_error or 0), 3, 2)
+    digits = _decimals(line.std_error or 0, digits, 1)
     return _fixed(line.coefficient, digits), _fixed(line.std_error, digits)
 
 

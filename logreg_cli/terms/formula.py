@@ -123,9 +123,8 @@ class _Builder:
         kind, argument = kind_named(FUNCTIONS[factor.function]), factor.argument
         if isinstance(argument, Name):
             column = self._column(argument, kind.takes)
-            return kind.written(factor, Numbers((column,)) if kind.nests else column).pooling(
-                self._min_count
-            )
+            term = kind.written(factor, Numbers((column,)) if kind.nests else column)
+            return term.changed(min_count=self._min_count) if term.bags else term
         inner = self._term(argument)
         if not (kind.nests and not inner.arguments and is_one_number([inner])):
             argument.place.refuse(f"{factor.function} cannot take {inner.label}. Give it a column.")

@@ -103,10 +103,6 @@ class Term:
         """For a model that lacks the lower terms that centring would lean on."""
         return self
 
-    def pooling(self, min_count: int | None) -> Self:
-        """Under `--min-count`."""
-        return self
-
     def summarise(self, inputs: Inputs) -> Any:
         """What there is to learn from a block, in a form that can be added up. None if nothing."""
         return None

@@ -78,9 +78,6 @@ class Words(SparseTerm, frozen=True, tag="words"):
         stem = self.column if self.unit == WORDS else f"{self.unit}({self.column})"
         return [f"{stem}={word}" for word in (*self.vocabulary, RARE)]
 
-    def pooling(self, min_count: int | None) -> Self:
-        return self.changed(min_count=min_count)
-
     @property
     def is_learned(self) -> bool:
         return bool(self.vocabulary)
