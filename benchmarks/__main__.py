@@ -44,7 +44,7 @@ def main() -> int:
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 outcome = job.run(Bench(folder, Path(scratch), options.shrink, options.repeats))
-            results.append(Result(job.title, *outcome, job.speedup, job.megabytes))
+            results.append(Result(job.title, *outcome, job.speedup, job.megabytes, job.over_floor))
             cells = results[-1].cells()
         except MissingPeerError as error:
             cells = [job.title, f"skipped: {error}"]

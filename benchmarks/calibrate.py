@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .documents import LIBSVM, TEXT
-from .objective import referee_for
+from .objective import Penalty, referee_for
 from .timing import Command, RunError, peer, run
 
 CLOSE_ENOUGH = 1e-6
@@ -22,6 +22,7 @@ class Setup(NamedTuple):
     solver: str
     dtype: str = "float64"
     tol: float = 1e-3
+    l2: str = "1"  # as logreg's flag
 
     def __str__(self) -> str:
         return f"{self.library} {self.solver}, {self.dtype}, tol {self.tol:g}"
@@ -33,29 +34,35 @@ class Setup(NamedTuple):
             return [LIBLINEAR, "-q", *self.solver.split(), "-e", str(self.tol), data, "/dev/stdout"]
         if data.suffix == TEXT:
             return peer("text", data, self.solver, self.dtype, str(self.tol))
-        return peer("fit", data, self.library, self.solver, self.dtype, str(self.tol))
+        return peer("fit", data, self.library, self.solver, self.dtype, str(self.tol), self.l2)
 
 
-def optimum(data: Path, l1: bool = False) -> float:
+def cache_of(data: Path, penalty: Penalty, name: str) -> Path:
+    return data.with_suffix(f".{name}.json" if penalty == "l2" else f".{penalty}.{name}.json")
+
+
+def optimum(data: Path, penalty: Penalty = "l2") -> float:
     """The objective of a fit pushed to the limit of double precision."""
-    cache = data.with_suffix(f"{'.l1' * l1}.optimum.json")
+    cache = cache_of(data, penalty, "optimum")
     if not cache.exists():
         report = data.with_suffix(".trial")
         solver = ("scikit-learn", "newton-cg")
         if data.suffix == LIBSVM:
-            solver = ("LIBLINEAR", "-s 6" if l1 else "-s 0")
-        run(Setup(*solver, tol=1e-9).command(data), report)
-        cache.write_text(json.dumps(referee_for(data, l1).objective(report)))
+            solver = ("LIBLINEAR", "-s 6" if penalty == "l1" else "-s 0")
+        run(Setup(*solver, tol=1e-9, l2="0" if penalty == "none" else "1").command(data), report)
+        cache.write_text(json.dumps(referee_for(data, penalty).objective(report)))
         report.unlink()
     return json.loads(cache.read_text())
 
 
-def fastest(data: Path, candidates: list[Setup], scheduler: str = "", l1: bool = False) -> Setup:
+def fastest(
+    data: Path, candidates: list[Setup], scheduler: str = "", penalty: Penalty = "l2"
+) -> Setup:
     """Calibrate once for each table and set of library versions; the cache keeps every trial."""
     libraries = sorted({f"{c.library}-{release(c.library)}" for c in candidates})
-    cache = data.with_suffix(f"{'.l1' * l1}.{'+'.join(libraries)}.json")
+    cache = cache_of(data, penalty, "+".join(libraries))
     if not cache.exists():
-        cache.write_text(json.dumps(trials(data, candidates, scheduler, l1), indent=1))
+        cache.write_text(json.dumps(trials(data, candidates, scheduler, penalty), indent=1))
     tried = json.loads(cache.read_text())
     # When no peer gets close enough, the nearest one runs and the table shows its gap.
     best = min(tried, key=lambda trial: (max(trial["gap"], CLOSE_ENOUGH), trial["seconds"]))
@@ -70,8 +77,12 @@ def release(library: str) -> str:
     return version(library)
 
 
-def trials(data: Path, candidates: list[Setup], scheduler: str, l1: bool) -> list[dict]:
-    target, referee, report = optimum(data, l1), referee_for(data, l1), data.with_suffix(".trial")
+def trials(data: Path, candidates: list[Setup], scheduler: str, penalty: Penalty) -> list[dict]:
+    target, referee, report = (
+        optimum(data, penalty),
+        referee_for(data, penalty),
+        data.with_suffix(".trial"),
+    )
     tried, best = [], 120 / PATIENCE
     for candidate in candidates:
         # Walk by decades from the middle: looser after a pass, tighter after a miss.

@@ -27,6 +27,9 @@ WIDE = Table("wide", 20_000, 2_000)
 CLASSES = Table("classes", 200_000, 50, classes=10)
 LASSO = Table("lasso", 100_000, 100, informative=20)
 LASSO_HELD_OUT = Table("lasso-held-out", 100_000, 100, informative=20, seed=2)
+HUNDRED_CLASSES = Table("hundred-classes", 100_000, 30, classes=100)
+LEVELS = Table("levels", 500_000, 5, (50_000,))
+LEVELS_HELD_OUT = Table("levels-held-out", 500_000, 5, (50_000,), seed=2)
 HUGE = Table("huge", 5_200_000, 50)  # about 2 GB of text
 
 
@@ -37,6 +40,16 @@ def generate(table: Table, folder: Path, shrink: float) -> Path:
     if not path.exists():
         partial = path.with_suffix(".partial")  # an interrupted run must not poison the cache
         write(table, rows, partial)
+        partial.replace(path)
+    return path
+
+
+def as_parquet(text: Path) -> Path:
+    """The same table as pandas writes it: through pyarrow, with a million rows to a row group."""
+    path = text.with_name(f"{text.stem}-pandas.parquet")
+    if not path.exists():
+        partial = path.with_suffix(".partial")
+        pl.read_csv(text, separator="\t").to_pandas().to_parquet(partial)
         partial.replace(path)
     return path
 

@@ -16,7 +16,7 @@ import polars as pl
 from . import data, documents
 from .calibrate import CLOSE_ENOUGH, LIBLINEAR, Setup, fastest, optimum
 from .cluster import cluster
-from .objective import Referee, referee_for
+from .objective import Penalty, Referee, referee_for
 from .report import Race, Verdict
 from .timing import HERE, Command, alternate, peer, run
 
@@ -55,9 +55,9 @@ class Bench:
     def both(self, score: Callable[[Path], float]) -> tuple[float, float]:
         return score(self.ours), score(self.theirs)
 
-    def gaps(self, path: Path, l1: bool = False) -> Verdict:
-        objectives = self.both(referee_for(path, l1).objective)
-        ours, theirs = (value / optimum(path, l1) - 1 for value in objectives)
+    def gaps(self, path: Path, penalty: Penalty = "l2") -> Verdict:
+        objectives = self.both(referee_for(path, penalty).objective)
+        ours, theirs = (value / optimum(path, penalty) - 1 for value in objectives)
         return Verdict(f"gap {ours:.1e} vs {theirs:.1e}", ours <= CLOSE_ENOUGH)
 
 
@@ -70,15 +70,38 @@ def losses(what: str, ours: float, theirs: float, slack: float = AS_GOOD) -> Ver
     return Verdict(f"{what} {ours:.7g} vs {theirs:.7g}", ours <= theirs * (1 + slack))
 
 
-def fit(bench: Bench, table: data.Table) -> tuple[Race, Verdict]:
+def fit(bench: Bench, table: data.Table, parquet: bool = False) -> tuple[Race, Verdict]:
     need("sklearn")
     solvers = [("scikit-learn", solver) for solver in ("newton-cg", "lbfgs", "newton-cholesky")]
     if table.classes == 2:  # glum has no softmax
         need("glum")
         solvers.insert(0, ("glum", "irls-ls"))
-    path = bench.table(table)
+    if parquet:
+        need("pandas", "pyarrow")
+    path = data.as_parquet(bench.table(table)) if parquet else bench.table(table)
     setup = fastest(path, [Setup(*solver, dtype) for solver in solvers for dtype in DTYPES])
     return bench.race(bench.train(path), setup.command(path), str(setup), path), bench.gaps(path)
+
+
+def hundred_classes(bench: Bench) -> tuple[Race, Verdict]:
+    """Ours also gives standard errors, and checks that the classes are not separated."""
+    need("sklearn")
+    path, solvers = bench.table(data.HUNDRED_CLASSES), ("newton-cg", "lbfgs")
+    candidates = [Setup("scikit-learn", s, dtype, l2="0") for s in solvers for dtype in DTYPES]
+    setup = fastest(path, candidates, penalty="none")
+    race = bench.race(bench.train(path, "--l2", "0"), setup.command(path), str(setup), path)
+    return race, bench.gaps(path, "none")
+
+
+def levels_auto(bench: Bench) -> tuple[Race, Verdict]:
+    """The peer is the fastest to come close to the optimum at one penalty, and then searches."""
+    need("sklearn")
+    path, solvers = bench.table(data.LEVELS), ("newton-cg", "lbfgs")
+    setup = fastest(path, [Setup("scikit-learn", s, dtype) for s in solvers for dtype in DTYPES])
+    ours, theirs = bench.train(path, "--l2", "auto"), setup._replace(l2="auto").command(path)
+    race = bench.race(ours, theirs, f"{setup}, LogisticRegressionCV", path)
+    held_out = Referee(bench.table(data.LEVELS_HELD_OUT))
+    return race, losses("held-out loss", *bench.both(held_out.log_loss))
 
 
 def lasso(bench: Bench) -> tuple[Race, Verdict]:
@@ -92,16 +115,16 @@ def lasso(bench: Bench) -> tuple[Race, Verdict]:
     return race, losses("held-out loss", *bench.both(held_out.log_loss))
 
 
-def libsvm(bench: Bench, l1: bool) -> tuple[Race, Verdict]:
+def libsvm(bench: Bench, penalty: Penalty) -> tuple[Race, Verdict]:
     """Neither side has an intercept, as LIBLINEAR's dual solver can only fit a penalised one."""
     need("sklearn")
     if not shutil.which(LIBLINEAR):
         raise MissingPeerError(f"{LIBLINEAR} not installed")
     path = documents.generate(documents.LIBSVM, bench.folder, bench.shrink)
-    solvers = ["-s 6"] if l1 else ["-s 7", "-s 0"]
-    setup = fastest(path, [Setup("LIBLINEAR", solver) for solver in solvers], l1=l1)
-    ours = bench.train(path, "--no-intercept", "--l1" if l1 else "--l2", "1")
-    return bench.race(ours, setup.command(path), str(setup), path), bench.gaps(path, l1)
+    solvers = ["-s 6"] if penalty == "l1" else ["-s 7", "-s 0"]
+    setup = fastest(path, [Setup("LIBLINEAR", solver) for solver in solvers], penalty=penalty)
+    ours = bench.train(path, "--no-intercept", f"--{penalty}", "1")
+    return bench.race(ours, setup.command(path), str(setup), path), bench.gaps(path, penalty)
 
 
 def text(bench: Bench) -> tuple[Race, Verdict]:
@@ -207,18 +230,24 @@ class Job:
     run: Callable[[Bench], tuple[Race, Verdict]]
     speedup: float | None  # the target: the peer's time over ours
     megabytes: int | None = None  # the limit on our peak
+    over_floor: float | None = None  # the limit on our time over that of importing and parsing
 
 
 JOBS = {
-    "tall": Job("1,000,000 x 50", partial(fit, table=data.TALL), 3, 700),
+    "tall": Job("1,000,000 x 50", partial(fit, table=data.TALL), 3, 700, over_floor=1.25),
+    "parquet": Job("1,000,000 x 50 from Parquet", partial(fit, table=data.TALL, parquet=True), 3),
     "categories": Job("1,000,000 x 20, 1,800 levels", partial(fit, table=data.CATEGORIES), 3),
-    "wide": Job("20,000 x 2,000", partial(fit, table=data.WIDE), 3.5),
-    "classes": Job("200,000 x 50, 10 classes", partial(fit, table=data.CLASSES), 4.5),
+    "wide": Job("20,000 x 2,000", partial(fit, table=data.WIDE), 3.5, over_floor=1.3),
+    "classes": Job(
+        "200,000 x 50, 10 classes", partial(fit, table=data.CLASSES), 4.5, over_floor=1.5
+    ),
+    "hundred-classes": Job("--l2 0, 100,000 x 30, 100 classes", hundred_classes, 2),
+    "levels-auto": Job("--l2 auto, 500,000 rows, 50,000 levels", levels_auto, 2),
     "lasso": Job("--l1 auto, 100,000 x 100", lasso, 5),
-    "libsvm": Job("LIBSVM, 200,000 x 50,000", partial(libsvm, l1=False), 2.5, 600),
-    "libsvm-l1": Job("LIBSVM with --l1 1", partial(libsvm, l1=True), 3),
+    "libsvm": Job("LIBSVM, 200,000 x 50,000", partial(libsvm, penalty="l2"), 2.5, 600),
+    "libsvm-l1": Job("LIBSVM with --l1 1", partial(libsvm, penalty="l1"), 3),
     "text": Job("200,000 texts of 80 words", text, 4),
-    "sgd": Job("5 SGD passes, 1,000,000 x 50", sgd, 3),
+    "sgd": Job("5 SGD passes, 1,000,000 x 50", sgd, 3, over_floor=1.7),
     "predict": Job("predict, 1,000,000 x 50", partial(score, action="predict"), 2),
     "evaluate": Job("evaluate, 1,000,000 x 50", partial(score, action="evaluate"), 2),
     "inference": Job("Errors and margins, 1,000,000 x 50", inference, 3),

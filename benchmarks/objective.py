@@ -3,18 +3,26 @@
 import json
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from .documents import LIBSVM, TEXT
 
+Penalty = Literal["l2", "l1", "none"]  # of strength 1
+
 
 class Referee:
     """Reads reports whose `coefficients` are laid out as in `logreg train --format json`."""
 
-    def __init__(self, data: Path) -> None:
-        self.frame = pl.read_csv(data, separator="\t")
+    def __init__(self, data: Path, l2: float = 1) -> None:
+        self.l2 = l2
+        self.frame = (
+            pl.read_parquet(data)
+            if data.suffix == ".parquet"
+            else pl.read_csv(data, separator="\t")
+        )
         self.labels = self.frame.drop_in_place("y").to_numpy()
 
     def log_loss(self, report: Path) -> float:
@@ -22,7 +30,7 @@ class Referee:
         return self._loss_and_penalty(report)[0] / len(self.labels)
 
     def objective(self, report: Path) -> float:
-        """The summed loss plus half the squared weights of the standardised columns."""
+        """The summed loss plus `l2` times half the squared weights of the standardised columns."""
         return sum(self._loss_and_penalty(report))
 
     def _loss_and_penalty(self, report: Path) -> tuple[float, float]:
@@ -31,15 +39,16 @@ class Referee:
             [{}, found] if "intercept" in found else [found[c] for c in sorted(found, key=int)]
         )
 
-        def weights(term: str) -> np.ndarray:
-            return np.array([terms.get(term, 0.0) for terms in by_class], dtype=float)
+        def weights(term: str, otherwise: str = "") -> np.ndarray:
+            return np.array([own.get(term, own.get(otherwise, 0.0)) for own in by_class], float)
 
         scores = np.tile(weights("intercept"), (len(self.labels), 1))
         squares = 0.0
         for column in self.frame:
             if column.dtype == pl.String:
                 levels = column.unique()
-                w = np.array([weights(f"{column.name}={level}") for level in levels])
+                rare = f"{column.name}=(rare)"
+                w = np.array([weights(f"{column.name}={level}", rare) for level in levels])
                 scores += w[column.cast(pl.Enum(levels)).to_physical().to_numpy()]
             else:
                 values, w = column.to_numpy(), weights(column.name)
@@ -47,7 +56,7 @@ class Referee:
                 w *= values.std()
             squares += (w**2).sum()
         losses = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(scores)), self.labels]
-        return float(losses.sum()), float(squares / 2)
+        return float(losses.sum()), float(self.l2 * squares / 2)
 
 
 class SparseReferee:
@@ -82,5 +91,7 @@ class SparseReferee:
 
 
 @lru_cache(maxsize=1)
-def referee_for(data: Path, l1: bool) -> Referee | SparseReferee:
-    return SparseReferee(data, l1) if data.suffix in (LIBSVM, TEXT) else Referee(data)
+def referee_for(data: Path, penalty: Penalty) -> Referee | SparseReferee:
+    if data.suffix in (LIBSVM, TEXT):
+        return SparseReferee(data, penalty == "l1")
+    return Referee(data, l2=penalty == "l2")

@@ -10,6 +10,8 @@ import polars as pl
 def read(path: str, dtype: str = "float64") -> pl.DataFrame:
     """Parse a generated table with its types given, which spares polars the guessing."""
     types = {"x": getattr(pl, dtype.title()), "c": pl.String, "y": pl.Int32}
+    if path.endswith(".parquet"):
+        return pl.read_parquet(path).cast({pl.Float64: types["x"]})
     with Path(path).open() as file:
         schema = {name: types[name[0]] for name in file.readline().split()}
     return pl.read_csv(path, separator="\t", schema=schema)

@@ -1,4 +1,4 @@
-"""DATA LIBRARY SOLVER DTYPE TOL: fit with scikit-learn or glum, under logreg's default penalty."""
+"""DATA LIBRARY SOLVER DTYPE TOL L2: fit with scikit-learn or glum. L2 is as logreg's --l2."""
 
 import sys
 
@@ -8,7 +8,7 @@ import polars as pl
 from .common import read, report
 
 
-def main(path: str, library: str, solver: str, dtype: str, tol: str) -> None:
+def main(path: str, library: str, solver: str, dtype: str, tol: str, l2: str) -> None:
     frame = read(path, dtype)
     y = frame.drop_in_place("y").to_numpy()
     numbers = frame.select(pl.exclude(pl.String))
@@ -35,11 +35,15 @@ def main(path: str, library: str, solver: str, dtype: str, tol: str) -> None:
             ]
             x = tabmat.SplitMatrix([tabmat.DenseMatrix(x), *blocks])
         model = GeneralizedLinearRegressor(
-            family="binomial", alpha=1 / len(y), l1_ratio=0, solver=solver, gradient_tol=float(tol)
+            family="binomial",
+            alpha=float(l2) / len(y),
+            l1_ratio=0,
+            solver=solver,
+            gradient_tol=float(tol),
         )
     else:
         from scipy import sparse
-        from sklearn.linear_model import LogisticRegression, SGDClassifier
+        from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 
         if codes:
             ones, starts = np.ones(len(y), dtype), np.arange(len(y) + 1)
@@ -49,8 +53,12 @@ def main(path: str, library: str, solver: str, dtype: str, tol: str) -> None:
             # Averaging with a small constant step; the default schedule ends far from the optimum.
             steps = {"learning_rate": "constant", "eta0": 0.002, "average": True, "max_iter": 5}
             model = SGDClassifier("log_loss", alpha=1 / len(y), tol=None, random_state=0, **steps)
+        elif l2 == "auto":  # its ten penalties and five folds, on all cores
+            search = {"scoring": "neg_log_loss", "l1_ratios": (0,), "n_jobs": -1}
+            model = LogisticRegressionCV(solver=solver, tol=float(tol), max_iter=10_000, **search)
         else:
-            model = LogisticRegression(solver=solver, tol=float(tol), max_iter=10_000)
+            c = 1 / float(l2) if float(l2) else np.inf
+            model = LogisticRegression(C=c, solver=solver, tol=float(tol), max_iter=10_000)
     model.fit(x, y)
     report(terms, model.coef_, model.intercept_, mean, std)
 

@@ -6,5 +6,7 @@ import numpy  # noqa: F401
 import polars as pl
 
 if __name__ == "__main__":
-    # Horse colic has columns whose first fraction comes after polars has guessed integers.
-    pl.read_csv(sys.argv[1], separator="\t", ignore_errors=True)
+    if sys.argv[1].endswith(".parquet"):
+        pl.read_parquet(sys.argv[1])
+    else:  # horse colic has columns whose first fraction comes after polars has guessed integers
+        pl.read_csv(sys.argv[1], separator="\t", ignore_errors=True)
