@@ -9,8 +9,8 @@ import numpy as np
 from logreg_cli.errors import quoted
 from logreg_cli.frozen import Frozen
 from logreg_cli.jobs.evaluate import score_held_out
+from logreg_cli.jobs.excerpt import Excerpt, cells_of
 from logreg_cli.jobs.preparation import Learned
-from logreg_cli.jobs.sample import Sample, cells_of
 from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.metrics.measures import METRICS, Value, mean
 from logreg_cli.metrics.outcomes import Outcomes
@@ -126,14 +126,14 @@ def find_copies(
     return Copies(*counts, outcomes.confusion.sum(axis=1), error_rate, auc, examples)
 
 
-def are_many(found: Sequence[Copies], sample: Sample | None) -> bool:
+def are_many(found: Sequence[Copies], excerpt: Excerpt | None) -> bool:
     """Rows that are equal by nature have common values, or differ in label. Copies do neither."""
     compared, copies, conflicts = np.sum([(f.compared, f.copies, f.conflicts) for f in found], 0)
     if copies < max(_LEAST_COPIES, _LEAST_SHARE * compared) or conflicts > _MOST_CONFLICTS * copies:
         return False
     parts = zip(*(own.examples for own in found if own.examples), strict=True)
     examples = _Examples(*map(np.hstack, parts))
-    equals = _log_chances(examples, sample) + np.log(found[0].training_rows)
+    equals = _log_chances(examples, excerpt) + np.log(found[0].training_rows)
     rarest = np.argsort(equals, kind="stable")[: max(_LEAST_RARE, len(equals) // 4)]
     is_copy = examples.is_copy[rarest[equals[rarest] < np.log(_RARE)]]
     needed = np.clip(copies / compared / 2, _LEAST_SHARE, _SURE_SHARE)
@@ -164,12 +164,12 @@ def _describe_rest(found: Sequence[Copies], classes: Sequence[str]) -> str:
     return f"On the rest{only} the error rate is {error_rate:.4f}."
 
 
-def _log_chances(examples: _Examples, sample: Sample | None) -> Floats:
+def _log_chances(examples: _Examples, excerpt: Excerpt | None) -> Floats:
     """That another row equals each of these, were the columns independent."""
     chances = examples.entries * np.log(_ENTRY_CHANCE)
     if not len(examples.values):
         return chances
-    values = np.hstack([examples.values, *([sample.values] if sample else [])])
+    values = np.hstack([examples.values, *([excerpt.values] if excerpt else [])])
     # Each different row counts once, or copies would make their own values look common.
     _, firsts, places = np.unique(_hash_sums(values), return_index=True, return_inverse=True)
     for column in values[:_JUDGED_COLUMNS, firsts]:

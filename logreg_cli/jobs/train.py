@@ -10,6 +10,7 @@ from logreg_cli.inference.summary import about_errors
 from logreg_cli.jobs import findings
 from logreg_cli.jobs.drift import profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new
+from logreg_cli.jobs.excerpt import Excerpt, excerpt_of_quantiles, excerpt_of_rows
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
 from logreg_cli.jobs.leaks import about_leaks
 from logreg_cli.jobs.loading import load_task
@@ -17,7 +18,6 @@ from logreg_cli.jobs.new_data import open_new
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.record import make_model
-from logreg_cli.jobs.sample import Sample, draw_sample
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.metrics.evaluation import Evaluation
@@ -57,7 +57,7 @@ class _Posed(NamedTuple):
     start: Floats | None = None
     earlier: Quadratic | None = None
     span: "Span | None" = None
-    sample: Sample | None = None
+    excerpt: Excerpt | None = None
     known: "Known | None" = None  # if test rows are to be compared with the training rows
 
 
@@ -113,8 +113,7 @@ def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
         table, held_out = holdout(whole, settings.holdout, settings.seed)
         task, span = replace(task, table=table), span_of(whole, held_out)
     learned = task.learn(settings)
-    sample = draw_sample(whole.rows, learned)
-    notes = task.notes(learned) + about_leaks(sample)
+    notes = task.notes(learned) + about_leaks(excerpt_of_quantiles(whole.rows, learned))
     if span and span["new_in"] and held_out:
         notes += findings.about_known_groups(whole, task.table, held_out)
     notes += findings.about_idle_order(settings, bool(settings.holdout or settings.tunes))
@@ -124,9 +123,10 @@ def _fresh(job: Job, settings: Settings, workspace: Workspace) -> _Posed:
         settings = tuned(task, learned, settings)
     notes += findings.separation_unchecked_by(settings, learned)
     known = _known_rows(whole, learned, settings)  # now, as posing may use the rows up
+    excerpt = excerpt_of_rows(whole.rows, learned) if known else None
     problem = pose(profiled(learned, task.table.rows), settings, consume=held_out is None)
     return _Posed(
-        task.table.name, problem, settings, notes, held_out, span=span, sample=sample, known=known
+        task.table.name, problem, settings, notes, held_out, span=span, excerpt=excerpt, known=known
     )
 
 
@@ -176,7 +176,7 @@ def _about_copies(
 
     found = [find_copies(posed.known, rows, model.scorer(), outcomes, posed.settings)]
     classes = model.schema.labels.modelled
-    return [describe_copies(found, classes)] if are_many(found, posed.sample) else []
+    return [describe_copies(found, classes)] if are_many(found, posed.excerpt) else []
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import DATE
 from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.table.deciles import bins_of, decile_edges
+from logreg_cli.table.deciles import BINS, Quantiles, bins_of, deciles
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
 from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts, deflated
@@ -19,14 +20,19 @@ from logreg_cli.terms.schema import Schema
 # A sample of n rows moves an index of 0.2 by about 0.9 / sqrt(n).
 _SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, (1_000, 50_000)
 _TRAINING_FACTOR = 2  # training's sample is taken once, and its error is in every comparison
+# Edges need only be near the deciles, as the shares between them are counted afterwards.
+_RANKED_ROWS, _POINTS = 10_000, 2_000
+_LEAST_RANKED = 8  # in a block, so that no quantile is one row in all columns
 _MOST_INDICES = 200  # sparse rows with more are too sparse for a look at each
 
 
-class Sample(NamedTuple):
+class _Drawn(NamedTuple):
+    """Some of a block's rows. They stay where the block is: only quantiles and counts leave."""
+
     values: Floats  # (numbers, rows)
     codes: Ints  # (categories, rows)
     weight: Floats
-    stands_for: Floats  # how many rows of the table
+    stands_for: float  # how many rows of the table each one does
 
 
 class _Cells(Frozen, frozen=True):
@@ -34,25 +40,30 @@ class _Cells(Frozen, frozen=True):
     edges: Floats
     frequencies: bool
 
-    def count(self, sample: Sample) -> Histograms:
-        weight, numbers = sample.weight * sample.stands_for, len(self.edges)
-        starts = cell_starts(numbers, self.schema.categories)
-        cells = np.empty((len(starts) - 1, len(weight)), np.intp)
-        np.add(bins_of(sample.values, self.edges), starts[:numbers, None], out=cells[:numbers])
-        np.add(sample.codes, starts[numbers:-1, None], out=cells[numbers:])
-        if len(weight) and (weight == weight[0]).all():  # which is quicker
-            weights = np.bincount(cells.ravel(), minlength=starts[-1]) * weight[0]
-        else:
-            weights = np.bincount(cells.ravel(), np.tile(weight, len(cells)), starts[-1])
-        variance = weight @ (weight - sample.weight + 1 if self.frequencies else weight)
+    def count(self, drawn: _Drawn, of_numbers: Ints | None = None) -> Histograms:
+        """`of_numbers` has the rows in each number's bins, where the caller knows them."""
+        weight = drawn.weight * drawn.stands_for
+        if not len(weight):
+            return Histograms()
+        each = None if (weight == weight[0]).all() else weight  # equal rows are counted quicker
+        if of_numbers is None:
+            of_numbers = _tally(bins_of(drawn.values, self.edges), each)
+        slots = (len(own.levels) + 1 for own in self.schema.categories)
+        of_levels = map(np.bincount, drawn.codes, repeat(each), slots)
+        weights = np.concatenate([of_numbers.ravel(), *of_levels], dtype=float)
+        if each is None:
+            weights *= weight[0]
+        variance = weight @ (weight - drawn.weight + 1 if self.frequencies else weight)
         return Histograms(weights, float(weight.sum()), float(variance))
 
-    def count_both_ways(self, sample: Sample) -> tuple[Histograms, Histograms]:
+    def count_both_ways(
+        self, drawn: _Drawn, of_numbers: Ints | None = None
+    ) -> tuple[Histograms, Histograms]:
         """With the rows' weights, and without."""
-        weighted = self.count(sample)
-        if (sample.weight == 1).all():
+        weighted = self.count(drawn, of_numbers)
+        if (drawn.weight == 1).all():
             return weighted, weighted
-        return weighted, self.count(sample._replace(weight=np.ones(len(sample.weight))))
+        return weighted, self.count(drawn._replace(weight=np.ones(len(drawn.weight))), of_numbers)
 
     def profile(
         self, names: tuple[str, ...], weighted: Histograms, unweighted: Histograms
@@ -63,11 +74,14 @@ class _Cells(Frozen, frozen=True):
 
 
 def learn_profile(schema: Schema, rows: Dataset[Rows]) -> Profile:
-    names = followed_numbers(schema)
-    sample = _sample_of_training(schema, names, rows)
-    edges = decile_edges(sample.values, sample.weight * sample.stands_for)
-    cells = _Cells(schema, edges, _is_of_frequencies(schema, sample))
-    return cells.profile(names, *cells.count_both_ways(sample))
+    """One visit finds the edges, and another counts. A lone block needs just one."""
+    names, rows = followed_numbers(schema), _whole_trials(schema, rows)
+    frequencies = _is_of_frequencies(schema, names, rows)
+    drawn = _training_draws(schema, names, rows)
+    if len(rows) == 1:
+        return drawn.sum(partial(_profile_of_block, schema, names, frequencies))
+    cells = _Cells(schema, deciles(*_quantiles(schema, names, rows)).edges, frequencies)
+    return cells.profile(names, *drawn.sum(cells.count_both_ways))
 
 
 def extend_profile(old: Schema, new: Schema, rows: Dataset[Rows], earlier: Rows) -> Profile | None:
@@ -75,11 +89,9 @@ def extend_profile(old: Schema, new: Schema, rows: Dataset[Rows], earlier: Rows)
     if (profile := old.profile) is None:
         return None
     names = profile.numbers if new.indexed else followed_numbers(new)
-    sample, before = _sample_of_training(new, names, rows), _sample(new, names, 1, earlier)
-    edges = decile_edges(
-        np.hstack([sample.values, before.values]),
-        np.r_[sample.weight * sample.stands_for, profile.weighted.total],
-    )
+    rows, before = _whole_trials(new, rows), _draw(new, names, 1, earlier)
+    as_before = Quantiles(before.values, np.array([profile.weighted.total]))
+    edges = deciles(*Quantiles.joined([_quantiles(new, names, rows), as_before])).edges
     kept = dict(zip(profile.numbers, profile.edge_table, strict=True))
     edges[:] = np.reshape(
         [kept.get(n, own) for n, own in zip(names, edges, strict=True)], edges.shape
@@ -87,7 +99,7 @@ def extend_profile(old: Schema, new: Schema, rows: Dataset[Rows], earlier: Rows)
 
     cells = _Cells(new, edges, profile.frequencies)
     constant = np.asarray(cells.count(before).weights)
-    weighted, unweighted = cells.count_both_ways(sample)
+    weighted, unweighted = _training_draws(new, names, rows).sum(cells.count_both_ways)
     carried = partial(_carried_over, old, profile, new, names, constant)
     weighted += carried(profile.weighted)
     unweighted += carried(profile.unweighted or profile.weighted)
@@ -98,8 +110,8 @@ def count_new(schema: Schema, blocks: int, rows: Rows) -> Histograms:
     """Of one of so many blocks."""
     assert schema.profile
     names = schema.profile.numbers
-    sample = _sample(schema, names, _sample_size(schema, names, blocks), rows)
-    return _Cells(schema, schema.profile.edge_table, schema.profile.frequencies).count(sample)
+    drawn = _draw(schema, names, math.ceil(_sample_rows(schema, names) / blocks), rows)
+    return _Cells(schema, schema.profile.edge_table, schema.profile.frequencies).count(drawn)
 
 
 def followed_numbers(schema: Schema) -> tuple[str, ...]:
@@ -124,16 +136,58 @@ def check_profile(schema: Schema) -> None:
         raise ValueError("there is a contradiction in the profile")
 
 
-def _is_of_frequencies(schema: Schema, sample: Sample) -> bool:
+def _profile_of_block(
+    schema: Schema, names: tuple[str, ...], frequencies: bool, drawn: _Drawn
+) -> Profile:
+    edges, counts = deciles(drawn.values, drawn.weight * drawn.stands_for)
+    cells = _Cells(schema, edges, frequencies)
+    return cells.profile(names, *cells.count_both_ways(drawn, counts))
+
+
+def _quantiles(schema: Schema, names: tuple[str, ...], rows: Dataset[Rows]) -> Quantiles:
+    wanted = min(_sample_rows(schema, names), _RANKED_ROWS)
+    size = max(math.ceil(wanted / len(rows)), _LEAST_RANKED)
+    points = min(wanted / 2, _POINTS) / len(rows)
+    return Quantiles.joined(rows.sum(partial(_quantiles_of_block, schema, names, size, points)))
+
+
+def _quantiles_of_block(
+    schema: Schema, names: tuple[str, ...], size: int, points: float, rows: Rows
+) -> list[Quantiles]:
+    drawn = _draw(schema, names, size, rows)
+    weight, start = drawn.weight * drawn.stands_for, np.random.default_rng(rows.index).random()
+    return [Quantiles.of(drawn.values, weight, weight.sum() / points, start)]
+
+
+def _tally(bins: np.ndarray, weight: Floats | None) -> Ints:
+    """The rows, or their weight, in each bin of each number in turn."""
+    cells = bins + BINS * np.arange(len(bins))[:, None]
+    weights = None if weight is None else np.tile(weight, len(bins))
+    return np.bincount(cells.ravel(), weights, BINS * len(bins))
+
+
+def _is_of_frequencies(schema: Schema, names: tuple[str, ...], rows: Dataset[Rows]) -> bool:
     """Whether there is about a row for each class in each combination of the features' values.
 
     In other tables of counts a row's people came together, and tell no more than one would.
     """
     if schema.columns.weight_kind != COUNTS or schema.columns.trials:
         return False
-    combinations = math.prod(len(np.unique(own)) for own in (*sample.values, *sample.codes))
-    rows, classes = len(sample.weight), len(schema.labels.classes)
-    return 3 * combinations <= 2 * rows and rows <= 4 * classes * combinations
+    most = _TRAINING_FACTOR * (_sample_rows(schema, names) + len(rows))
+    size, values = _training_draws(schema, names, rows).sum(partial(_distinct_values, most))
+    combinations = math.prod(len(np.unique(np.concatenate(own))) for own in values.values())
+    classes = len(schema.labels.classes)
+    return 3 * combinations <= 2 * size and size <= 4 * classes * combinations
+
+
+def _distinct_values(most: int, drawn: _Drawn) -> tuple[int, dict[int, list[np.ndarray]]]:
+    """By feature, until they make more than `most` combinations, which settles the matter."""
+    found, combinations = {}, 1
+    for feature, own in enumerate(chain(drawn.values, drawn.codes)):
+        found[feature] = [values := np.unique(own)]
+        if (combinations := combinations * len(values)) > most:
+            break
+    return len(drawn.weight), found
 
 
 def _carried_over(
@@ -151,12 +205,13 @@ def _carried_over(
     return Histograms(shares * saved.total, saved.total, saved.total / saved.rows * saved.total)
 
 
-def _sample_of_training(schema: Schema, names: tuple[str, ...], rows: Dataset[Rows]) -> Sample:
-    if schema.columns.trials:
-        rows = rows.view(partial(_rejoined, schema.labels.codes))
-    size = _TRAINING_FACTOR * _sample_size(schema, names, len(rows))
-    parts = rows.map(partial(_sample, schema, names, size))
-    return Sample(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)))
+def _training_draws(schema: Schema, names: tuple[str, ...], rows: Dataset[Rows]) -> Dataset[_Drawn]:
+    size = _TRAINING_FACTOR * math.ceil(_sample_rows(schema, names) / len(rows))
+    return rows.view(partial(_draw, schema, names, size))
+
+
+def _whole_trials(schema: Schema, rows: Dataset[Rows]) -> Dataset[Rows]:
+    return rows.view(partial(_rejoined, schema.labels.codes)) if schema.columns.trials else rows
 
 
 def _rejoined(classes: list[int], rows: Rows) -> Rows:
@@ -170,13 +225,12 @@ def _rejoined(classes: list[int], rows: Rows) -> Rows:
     return rows.weighted(weight)
 
 
-def _sample_size(schema: Schema, names: tuple[str, ...], blocks: int) -> int:
-    """For each block."""
+def _sample_rows(schema: Schema, names: tuple[str, ...]) -> int:
     (least, most), features = _SAMPLE_ROWS, len(names) + len(schema.plan.texts)
-    return math.ceil(min(max(least, _SAMPLE_CELLS // max(1, features)), most) / blocks)
+    return min(max(least, _SAMPLE_CELLS // max(1, features)), most)
 
 
-def _sample(schema: Schema, names: tuple[str, ...], size: int, rows: Rows) -> Sample:
+def _draw(schema: Schema, names: tuple[str, ...], size: int, rows: Rows) -> _Drawn:
     """One row at random from each of equal stretches. A fixed step could meet a table's period."""
     step = max(1, len(rows) / size)
     if step > 1:
@@ -185,7 +239,7 @@ def _sample(schema: Schema, names: tuple[str, ...], size: int, rows: Rows) -> Sa
     inputs, categories = schema.inputs(rows), schema.categories
     codes = np.array([own.codes(inputs) for own in categories], np.intp)
     codes = codes.reshape(len(categories), len(rows))
-    return Sample(_values(schema, names, rows), codes, rows.weight, np.full(len(rows), step, float))
+    return _Drawn(_values(schema, names, rows), codes, rows.weight, step)
 
 
 def _values(schema: Schema, names: tuple[str, ...], rows: Rows) -> Floats:

@@ -80,7 +80,7 @@ class Profile(Struct, frozen=True, dict=True):
 
 def deflated(values: Floats | float, layout: str) -> bytes:
     """Edges have few digits and deciles have equal shares, so this saves about two thirds."""
-    return zlib.compress(np.asarray(values, layout).tobytes())
+    return zlib.compress(np.asarray(values, layout).tobytes(), level=1)
 
 
 def _inflated(content: bytes, layout: str) -> Floats:

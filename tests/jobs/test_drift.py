@@ -23,7 +23,7 @@ from logreg_cli.jobs.new_data import open_new
 from logreg_cli.metrics.stability import _chi_square_above
 from logreg_cli.options.keywords import python_job
 from logreg_cli.runtime.workspace import open_workspace
-from logreg_cli.table.deciles import bins_of, decile_edges
+from logreg_cli.table.deciles import BINS, bins_of, deciles
 from logreg_cli.terms.profile import deflated
 
 WHOLE = table(4000, 3, (4,))
@@ -281,7 +281,10 @@ def test_a_damaged_profile_is_refused(model, damage):
 def test_edges_part_the_rows_and_are_none_of_them(seed, rows, digits, power):
     values = np.random.default_rng(seed).lognormal(3, 2, (3, rows)).round(digits) * 10.0**power
     values[1, ::2], values[2] = np.nan, np.nan
-    edges = decile_edges(values, np.ones(rows))
+    edges, counts = deciles(values, np.ones(rows))
+    assert counts.tolist() == [
+        np.bincount(own, minlength=BINS).tolist() for own in bins_of(values, edges)
+    ]
     for own, cuts, bins in zip(values, edges, bins_of(values, edges), strict=True):
         present = own[~np.isnan(own)]
         assert not np.isin(cuts, own).any()
