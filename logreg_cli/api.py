@@ -135,7 +135,8 @@ class Model:
 
     def _score(self, data: Any, strict: bool, settings: dict[str, Any]) -> tuple[Floats, float]:
         """(outputs, rows), and the threshold."""
-        if not settings and self._direct and (scores := self._direct.scores(data)) is not None:
+        direct = None if settings else self._direct
+        if direct and (scores := direct.scores(data, strict)) is not None:
             _warn(self.saved.caveats, depth=4)
             return scores, self.saved.threshold
         job = job_of_call("predict", data, None, self.schema, None, settings)

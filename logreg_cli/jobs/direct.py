@@ -14,6 +14,7 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.drift import LEAST_ROWS, measure_drift
+from logreg_cli.jobs.drift_screen import DriftScreen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.settings import Settings
@@ -52,6 +53,7 @@ class DirectScorer(Frozen, frozen=True):
     high: Floats
     slopes: Floats  # (outputs, columns)
     intercepts: Floats | None  # None if the columns must be centred first
+    screen: DriftScreen | None  # None if the model has no profile
 
     @classmethod
     def of(cls, model: FittedModel) -> "DirectScorer | None":
@@ -71,9 +73,10 @@ class DirectScorer(Frozen, frozen=True):
         cancelled = (np.abs(model.weights) @ np.abs(schema.units.centre)).max()
         intercepts = coefficients[:, :1] * schema.intercept if cancelled < _MOST_CANCELLED else None
         chosen = slice(None) if plan.numbers == tuple(names) else used
-        return cls(model, chosen, ranges[0], ranges[1], slopes, intercepts)
+        screen = DriftScreen.of(schema.profile) if schema.profile else None
+        return cls(model, chosen, ranges[0], ranges[1], slopes, intercepts, screen)
 
-    def scores(self, x: Any) -> Floats | None:
+    def scores(self, x: Any, strict: bool = False) -> Floats | None:
         """(outputs, rows), or None if these rows need `predict`."""
         if type(x) is not np.ndarray or x.dtype.kind not in "iuf" or x.dtype.itemsize > 8:
             return None
@@ -83,14 +86,16 @@ class DirectScorer(Frozen, frozen=True):
         length = piece_rows(x.shape[1], 1 + len(self.model.schema.labels.classes) // x.shape[1])
         pieces = list(enumerate(x[start : start + length] for start in range(0, len(x), length)))
         scores = [part for part in _each(self._of_piece, pieces) if part is not None]
-        if len(scores) < len(pieces) or self._has_drifted(pieces):
+        if len(scores) < len(pieces):
             return None
+        if self.screen and len(x) >= LEAST_ROWS:
+            doubtful = strict or self.screen.fires(self.screen.glanced(x)[:, self.used])
+            if doubtful and self._has_drifted(pieces):
+                return None
         return np.concatenate(scores, axis=1)
 
     def _has_drifted(self, pieces: list[_Piece]) -> bool:
         schema = self.model.schema
-        if schema.profile is None or (len(pieces) == 1 and len(pieces[0][1]) < LEAST_ROWS):
-            return False
         counts = _each(lambda piece: count_new(schema, len(pieces), self._rows(*piece)), pieces)
         drift = measure_drift(schema, reduce(add, counts), schema.columns.weight_kind is None)
         return bool(drift and drift.moved)

@@ -1,6 +1,7 @@
 """The `train` job: load, split, tune, fit, measure, and say what happened."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,7 +21,7 @@ from logreg_cli.jobs.problem import Problem, pose
 from logreg_cli.jobs.record import make_model
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.quadratic import Quadratic
-from logreg_cli.metrics.evaluation import Evaluation
+from logreg_cli.metrics.evaluation import Evaluation, about_rounding
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.config import Job, as_tables
@@ -40,12 +41,17 @@ class Training(Frozen, frozen=True):
     """What a training run found out beyond the model. It is not saved."""
 
     table: str
-    train: Evaluation
+    measure: Callable[[], Evaluation]  # gives `train`, from sums that are already made
     test: Evaluation | None
     warnings: list[str]
     history: list[Snapshot]
     averaged_from: float | None = None  # in passes
     held_out: "Span | None" = None  # under --order-by
+
+    @cached_property
+    def train(self) -> Evaluation:
+        """Ranking the scores waits until someone asks."""
+        return self.measure()
 
 
 class _Posed(NamedTuple):
@@ -89,8 +95,8 @@ def run_training(
         model = make_model(fitted, settings, saved | goals, outcomes, resume, posed.earlier)
 
         labels, columns = model.schema.labels, model.schema.columns
-        on_training = Evaluation(outcomes, labels, columns.trials, columns.weight_kind)
-        notes = posed.notes + findings.about_fit(fitted, settings) + on_training["warnings"]
+        measure = partial(Evaluation, outcomes, labels, columns.trials, columns.weight_kind)
+        notes = posed.notes + findings.about_fit(fitted, settings) + about_rounding(outcomes)
         on_test, test_rows = _test(model, posed, workspace) or (None, None)
         if on_test and test_rows:
             notes += [f"Test rows: {note}" for note in on_test["warnings"]]
@@ -98,7 +104,7 @@ def run_training(
             constant = findings.constant_loss(outcomes.confusion.sum(axis=1), on_test.outcomes)
             notes += findings.about_skill(on_test["log_loss"], constant, on_test["auc"], asked)
     return model, Training(
-        posed.table, on_training, on_test, notes + about_errors(model) + model.caveats,
+        posed.table, measure, on_test, notes + about_errors(model) + model.caveats,
         fitted.history, fitted.solution.averaged_from, posed.span,
     )  # fmt: skip
 

@@ -58,22 +58,24 @@ class Evaluation(dict[str, Any]):
             confusion=(confusion.astype(int) if whole else confusion).tolist(),
             calibration=calibration_bins(outcomes, unit),
             approximate=list(FROM_SCORES) if outcomes.approximate else [],
-            warnings=list(warnings),
+            warnings=[*warnings, *about_rounding(outcomes)],
         )
         if labels.positive is None:
             self["per_class"] = {
                 name: _of_class(outcomes, k, unit) for k, name in enumerate(labels.classes)
             }
-        if outcomes.approximate:
-            self["warnings"].append(
-                "AUC and average precision are approximate, as are KS and the calibration slope "
-                "and intercept: with this many rows, scores are rounded to a fine grid to bound "
-                "the memory."
-            )
 
     @property
     def positive_share(self) -> float:
         return float(self.outcomes.confusion[-1].sum() / self.outcomes.total)
+
+
+def about_rounding(outcomes: Outcomes) -> list[str]:
+    note = (
+        "AUC and average precision are approximate, as are KS and the calibration slope and "
+        "intercept: with this many rows, scores are rounded to a fine grid to bound the memory."
+    )
+    return [note] if outcomes.approximate else []
 
 
 def _of_class(outcomes: Outcomes, code: int, unit: float) -> dict[str, float | None]:
