@@ -11,7 +11,7 @@ import numpy as np
 from logreg_cli.errors import LogregWarning, quoted
 from logreg_cli.inference.summary import Summary
 from logreg_cli.jobs.arguments import job_of_call, with_weights_apart
-from logreg_cli.jobs.direct import DirectScorer
+from logreg_cli.jobs.direct import DirectScorer, Link
 from logreg_cli.jobs.drift import DriftReport
 from logreg_cli.jobs.evaluate import run_evaluation
 from logreg_cli.jobs.inspect import run_inspection
@@ -85,13 +85,11 @@ class Model:
         classes = np.array(typed)
         if classes.tolist() != typed:  # NumPy would round integers that no one type holds
             classes = np.array(typed, object)
-        scores, threshold = self._score(data, strict, settings)
-        return classes[decide(links.probabilities(scores), threshold)]
+        return classes[decide(*self._score(data, strict, settings, links.probabilities))]
 
     def predict_proba(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
         """(rows, classes), in the order of `classes`."""
-        scores, _ = self._score(data, strict, settings)
-        return links.probabilities(scores)[self.schema.labels.codes].T
+        return self._score(data, strict, settings, self._probabilities)[0].T
 
     def predict_interval(self, data: Any, *, strict: bool = False, **settings: Any) -> Floats:
         """(rows, classes, 2): the low and the high end of each probability's 95% interval."""
@@ -133,17 +131,22 @@ class Model:
     def _direct(self) -> DirectScorer | None:
         return DirectScorer.of(self.saved)
 
-    def _score(self, data: Any, strict: bool, settings: dict[str, Any]) -> tuple[Floats, float]:
-        """(outputs, rows), and the threshold."""
+    def _probabilities(self, scores: Floats) -> Floats:
+        return links.probabilities(scores).take(self.schema.labels.codes, axis=0)
+
+    def _score(
+        self, data: Any, strict: bool, settings: dict[str, Any], link: Link = np.asarray
+    ) -> tuple[Floats, float]:
+        """`link` of the scores, which are (outputs, rows), and the threshold."""
         direct = None if settings else self._direct
-        if direct and (scores := direct.scores(data, strict)) is not None:
+        if direct and (scores := direct.scores(data, strict, link)) is not None:
             _warn(self.saved.caveats, depth=4)
             return scores, self.saved.threshold
         job = job_of_call("predict", data, None, self.schema, None, settings)
         threshold = self.saved.scorer(job.given.get("threshold")).threshold
         scores, notes = score_rows(self.saved, job, strict)
         _warn(notes, depth=4)
-        return scores, threshold
+        return link(scores), threshold
 
 
 def train(

@@ -5,7 +5,7 @@ No notice or refusal is worded here. Whatever might earn one is left to `predict
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -29,6 +29,7 @@ _TILE_CELLS = 1 << 16  # 0.5 MB stay in the CPU's cache from the product to the 
 _RUN_CELLS = 1 << 11  # NumPy finds the extremes of shorter rows slowly
 _MOST_CANCELLED = 1e3  # uncentred, a score is off by 1e-16 of what cancels in it
 
+Link = Callable[[Floats], Floats]  # what becomes of scores, row by row
 _Piece = tuple[int, np.ndarray]  # its place among the pieces, and its rows
 
 
@@ -51,6 +52,7 @@ class DirectScorer(Frozen, frozen=True):
     used: slice | Ints
     low: Floats
     high: Floats
+    common: tuple[float, float] | None  # a range within every column's, if it holds training's rows
     slopes: Floats  # (outputs, columns)
     intercepts: Floats | None  # None if the columns must be centred first
     screen: DriftScreen | None  # None if the model has no profile
@@ -67,6 +69,9 @@ class DirectScorer(Frozen, frozen=True):
         used = np.array([position[name] for name in plan.numbers])
         ranges = np.outer([-1, 1], np.full(len(names), limits.MAGNITUDE))
         ranges[:, used] = np.clip(schema.usual_range, -limits.MAGNITUDE, limits.MAGNITUDE)
+        low, high = ranges[0].max(), ranges[1].min()
+        alike = all(low <= number.low and number.high <= high for number in schema.numbers)
+        common = (low, high) if alike else None
         coefficients = schema.reported(model.weights)
         slopes = np.zeros((len(coefficients), len(names)))
         slopes[:, used] = coefficients[:, schema.intercept :]
@@ -74,10 +79,10 @@ class DirectScorer(Frozen, frozen=True):
         intercepts = coefficients[:, :1] * schema.intercept if cancelled < _MOST_CANCELLED else None
         chosen = slice(None) if plan.numbers == tuple(names) else used
         screen = DriftScreen.of(schema.profile) if schema.profile else None
-        return cls(model, chosen, ranges[0], ranges[1], slopes, intercepts, screen)
+        return cls(model, chosen, ranges[0], ranges[1], common, slopes, intercepts, screen)
 
-    def scores(self, x: Any, strict: bool = False) -> Floats | None:
-        """(outputs, rows), or None if these rows need `predict`."""
+    def scores(self, x: Any, strict: bool = False, link: Link = np.asarray) -> Floats | None:
+        """`link` of (outputs, rows), or None if these rows need `predict`."""
         if type(x) is not np.ndarray or x.dtype.kind not in "iuf" or x.dtype.itemsize > 8:
             return None
         if x.shape[1:] != self.low.shape or not len(x):
@@ -85,7 +90,7 @@ class DirectScorer(Frozen, frozen=True):
         # Cut as `open_new` cuts it, since samples are drawn from each piece.
         length = piece_rows(x.shape[1], 1 + len(self.model.schema.labels.classes) // x.shape[1])
         pieces = list(enumerate(x[start : start + length] for start in range(0, len(x), length)))
-        scores = [part for part in _each(self._of_piece, pieces) if part is not None]
+        scores = [part for part in _each(partial(self._linked, link), pieces) if part is not None]
         if len(scores) < len(pieces):
             return None
         if self.screen and len(x) >= LEAST_ROWS:
@@ -99,6 +104,10 @@ class DirectScorer(Frozen, frozen=True):
         counts = _each(lambda piece: count_new(schema, len(pieces), self._rows(*piece)), pieces)
         drift = measure_drift(schema, reduce(add, counts), schema.columns.weight_kind is None)
         return bool(drift and drift.moved)
+
+    def _linked(self, link: Link, piece: _Piece) -> Floats | None:
+        scores = self._of_piece(piece)
+        return None if scores is None else link(scores)  # while they are in the CPU's cache
 
     def _of_piece(self, piece: _Piece) -> Floats | None:
         x = np.asarray(piece[1], float)
@@ -117,6 +126,8 @@ class DirectScorer(Frozen, frozen=True):
 
     def _is_usual(self, x: Floats) -> bool:
         """A missing value is not."""
+        if self.common and self.common[0] <= x.min() and x.max() <= self.common[1]:
+            return True
         lowest = highest = x
         if x.size > 4 * _RUN_CELLS:
             run = math.gcd(len(x), _run_rows(x))
@@ -144,4 +155,4 @@ def _run_rows(x: Floats) -> int:
 def _tile_rows(x: Floats) -> int:
     if not x.flags.c_contiguous:
         return len(x)
-    return _run_rows(x) * max(16, _TILE_CELLS // x.shape[1] // _run_rows(x))
+    return _run_rows(x) * max(8, _TILE_CELLS // x.shape[1] // _run_rows(x))

@@ -41,7 +41,7 @@ class DriftScreen(Frozen, frozen=True):
         """By the statistic of Freeman and Tukey (1950), chi-square with two degrees of freedom."""
         rows, columns = x.shape
         counts = np.empty(self.roots.shape)
-        counts[1:] = (x > self.edges).view(np.uint8).sum(axis=1, dtype=np.uint16)
+        counts[1:] = (x > self.edges).view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(rows))
         counts[0] = rows
         counts[:2] -= counts[1:]
         overlap = np.einsum("ij,ij->j", np.sqrt(counts), self.roots).min() / math.sqrt(rows)

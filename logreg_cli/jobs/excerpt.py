@@ -62,9 +62,8 @@ def _class_quantiles(
     plan: Plan, steps: Floats, closer: float, rows: Rows
 ) -> tuple[int, tuple[list[Quantiles], ...]]:
     values, y, weight = _drawn(plan, steps / closer, rows)
-    starts = np.random.default_rng([rows.index, 1]).random(len(steps))
     return len(y), tuple(
-        [Quantiles.of(values.compress(y == code, axis=1), weight[y == code], step, starts[code])]
+        [Quantiles.of(values.compress(y == code, axis=1), weight[y == code], step, rows.index)]
         for code, step in enumerate(steps)
     )
 

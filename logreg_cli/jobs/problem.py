@@ -7,7 +7,6 @@ import numpy as np
 
 from logreg_cli.errors import UsageError, quoted
 from logreg_cli.frozen import Frozen, replace
-from logreg_cli.inference.sandwich import with_groups
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats
 from logreg_cli.matrix.block import Block
@@ -49,6 +48,8 @@ def pose(
     # A cluster may run a task twice, so there its input must stay as it is.
     encode = partial(schema.encode, units=units, in_place=consume and not settings.cluster)
     if not resumed and (group := cluster_column(schema, settings)):
+        from logreg_cli.inference.sandwich import with_groups
+
         encode = partial(with_groups, group, encode)
     blocks = rows.view(encode).keep(consume=consume)
     factors = _class_factors(settings.class_weight, schema.labels, census.class_totals)

@@ -11,7 +11,6 @@ from logreg_cli.inference.curvature import summarise_loss
 from logreg_cli.inference.importance import measure_importance
 from logreg_cli.jobs.fit import Fit
 from logreg_cli.jobs.problem import start_weights
-from logreg_cli.jobs.uncertainty import with_uncertainty
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.model import FitRecord, FittedModel, by_class
@@ -53,7 +52,11 @@ def make_model(
             "The powers or products in --terms cannot be written in the file's units, as a column "
             "lies too far from 0 for its spread. Use a lower degree, or spline in place of poly."
         )
-    return model if model.fit.no_std_errors else with_uncertainty(model, fitted, settings)
+    if model.fit.no_std_errors:
+        return model
+    from logreg_cli.jobs.uncertainty import with_uncertainty
+
+    return with_uncertainty(model, fitted, settings)
 
 
 def _record(

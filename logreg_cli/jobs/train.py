@@ -156,6 +156,8 @@ def _resumed(model: FittedModel, job: Job, settings: Settings, workspace: Worksp
 def _test(
     model: FittedModel, posed: _Posed, workspace: Workspace
 ) -> tuple[Evaluation, Dataset[Rows]] | None:
+    if posed.settings.test is None and posed.held_out is None:
+        return None
     schema, settings, scorer = model.schema, posed.settings, model.scorer()
     labels, columns = schema.labels, schema.columns
     if settings.test is not None:
@@ -167,10 +169,9 @@ def _test(
         outcomes, kind, notes, _ = score_new(scorer, data, blocks, notes, model.fit.rows)
         rows = blocks.view(attrgetter("rows"))
         return Evaluation(outcomes, labels, columns.trials, kind, notes), rows
-    if posed.held_out is not None:
-        outcomes = score_held_out(scorer, posed.held_out, settings)
-        return Evaluation(outcomes, labels, columns.trials, columns.weight_kind), posed.held_out
-    return None
+    assert posed.held_out is not None
+    outcomes = score_held_out(scorer, posed.held_out, settings)
+    return Evaluation(outcomes, labels, columns.trials, columns.weight_kind), posed.held_out
 
 
 def _about_copies(

@@ -11,6 +11,7 @@ from logreg_cli.matrix import Floats, Ints
 EDGES = 9
 BINS = EDGES + 2  # the last is for missing values
 _LEAST_ROWS = 5  # of a bin, so that its edges do not give the rows away
+GOLDEN = 0.6180339887498949  # the fractions of its multiples are spread most evenly
 _STEPS = np.arange(1, EDGES + 1)
 
 
@@ -21,8 +22,8 @@ class Quantiles(NamedTuple):
     weight: Floats  # what each point stands for
 
     @classmethod
-    def of(cls, values: Floats, weight: Floats, step: float, start: float) -> "Quantiles":
-        """At most a point for each `step` of weight. `start`, a random share, places the first."""
+    def of(cls, values: Floats, weight: Floats, step: float, block: int) -> "Quantiles":
+        """At most a point for each `step` of weight. Each `block` starts at another share of it."""
         if not len(weight):
             return cls(values, weight)
         total = weight.sum()
@@ -30,7 +31,9 @@ class Quantiles(NamedTuple):
         points = ranked.shape[1]
         if points * step <= total:
             return cls(ranked, np.full(points, weight[0] if _are_equal(weight) else total / points))
-        ranks = (np.arange(start * step, total, step) * (points / total)).astype(np.intp)
+        ranks = (
+            np.arange((block + 0.5) * GOLDEN % 1 * step, total, step) * (points / total)
+        ).astype(np.intp)
         return cls(ranked.take(ranks, axis=1, mode="clip"), np.full(len(ranks), step))
 
     @classmethod

@@ -155,8 +155,8 @@ def _quantiles_of_block(
     schema: Schema, names: tuple[str, ...], size: int, points: float, rows: Rows
 ) -> list[Quantiles]:
     drawn = _draw(schema, names, size, rows)
-    weight, start = drawn.weight * drawn.stands_for, np.random.default_rng(rows.index).random()
-    return [Quantiles.of(drawn.values, weight, weight.sum() / points, start)]
+    weight = drawn.weight * drawn.stands_for
+    return [Quantiles.of(drawn.values, weight, weight.sum() / points, rows.index)]
 
 
 def _tally(bins: np.ndarray, weight: Floats | None) -> Ints:
