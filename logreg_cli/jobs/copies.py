@@ -18,6 +18,7 @@ from logreg_cli.model.scoring import Scorer
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
+from logreg_cli.table.draws import mixed, uniform_draws
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
@@ -180,7 +181,7 @@ def _log_chances(examples: _Examples, excerpt: Excerpt | None) -> Floats:
 
 
 def _examples(known: Known, chance: float, rows: Rows) -> _Examples:
-    rows = rows.select(np.random.default_rng(rows.index).random(len(rows)) < chance)
+    rows = rows.select(uniform_draws(rows.index, len(rows)) < chance)
     compared, copies, _ = known.compare(rows)
     rows, entries = rows.select(compared), np.zeros(compared.sum(), np.intp)
     for bag in known.plan.bags:
@@ -216,28 +217,21 @@ def row_hashes(plan: Plan, rows: Rows) -> Hashes:
     """48 bits of the cells that a model reads."""
     sums = _hash_sums(rows.columns(plan.numbers))
     if plan.texts:
-        sums = _mixed(sums) + _hash_sums(cells_of(Plan(texts=plan.texts), rows))
+        sums = mixed(sums) + _hash_sums(cells_of(Plan(texts=plan.texts), rows))
     for bag in map(rows.bags.__getitem__, plan.bags):
         values = bag.values.data.astype(float).view(np.uint64)
-        entries = _mixed(_mixed(bag.keys)[bag.values.indices] + values)
-        sums = _mixed(sums) + np.diff(np.r_[np.uint64(0), entries.cumsum()][bag.values.indptr])
-    return _mixed(sums) >> _LABEL_BITS
+        entries = mixed(mixed(bag.keys)[bag.values.indices] + values)
+        sums = mixed(sums) + np.diff(np.r_[np.uint64(0), entries.cumsum()][bag.values.indptr])
+    return mixed(sums) >> _LABEL_BITS
 
 
 def _hash_sums(columns: Floats) -> Hashes:
     """For each row, the sum of each cell's bits times its column's own factor."""
     width, length = columns.shape
-    factors = _mixed(np.arange(1, 1 + width, dtype=np.uint64)) | 1
+    factors = mixed(np.arange(1, 1 + width, dtype=np.uint64)) | 1
     sums, step = np.zeros(length, np.uint64), 1 + _CHUNK_CELLS // (1 + length)
     for start in range(0, width, step):
         bits = columns[start : start + step].view(np.uint64)
         # A round number's bits are all at the top, where a product would lose them.
         sums += np.einsum("i,ij->j", factors[start : start + step], bits ^ bits >> 32)
     return sums
-
-
-def _mixed(bits: Hashes) -> Hashes:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> 31

@@ -12,6 +12,7 @@ from logreg_cli.readers.cells import fold, is_null
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.deciles import Quantiles
+from logreg_cli.table.draws import uniform_draws
 from logreg_cli.table.rows import Rows
 
 _MOST_PER_CLASS, _LEAST_PER_CLASS = 1000, 20
@@ -72,8 +73,7 @@ def _drawn(plan: Plan, steps: Floats, rows: Rows) -> tuple[Floats, Ints, Floats]
     """A row's chance is its weight over its class's step (Horvitz and Thompson 1952)."""
     step = steps[rows.y]
     if (rows.weight < step).any():
-        draws = np.random.default_rng(rows.index).random(len(rows))
-        rows = rows.select(draws * step < rows.weight)
+        rows = rows.select(uniform_draws(rows.index, len(rows)) * step < rows.weight)
     return cells_of(plan, rows), rows.y, np.maximum(rows.weight, steps[rows.y])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from logreg_cli.errors import quote, quoted
 from logreg_cli.jobs.excerpt import Excerpt
 from logreg_cli.matrix import Floats, Ints
-from logreg_cli.table.deciles import GOLDEN
+from logreg_cli.table.draws import GOLDEN
 from logreg_cli.table.levels import LEAST_ROWS, MANY
 
 # Honest columns stay below this: iris's petal width reaches 0.96, and wdbc's best one 0.92.

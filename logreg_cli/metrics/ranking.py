@@ -41,7 +41,7 @@ class Scores(Frozen, frozen=True):
 
     def sorted(self) -> "Sorted":
         if self.weights is None:
-            return Sorted(np.sort(self.values), np.arange(len(self.values) + 1.0))
+            return Sorted(np.sort(self.values), np.arange(len(self.values) + 1, dtype=float))
         order = np.argsort(self.values)
         return Sorted(self.values[order], np.concatenate([[0], np.cumsum(self.weights[order])]))
 
@@ -79,16 +79,19 @@ class Ranking:
     def __init__(self, positives: Scores, negatives: Scores) -> None:
         self.own, self.others = positives.sorted(), negatives.sorted()
         self.positives, self.negatives = self.own.total, self.others.total
-        firsts = np.flatnonzero(np.diff(self.own.values, prepend=-np.inf))
-        self.scores = self.own.values[firsts]
-        self.hits = self.positives - self.own.before[firsts]  # positives at or above each step
-        self.gains = -np.diff(self.hits, append=0)
+        # Arrays are reused where they can be: fresh memory costs more here than the arithmetic.
+        values, starts = self.own.values, np.ones(len(self.own.before), bool)
+        starts[1:-1] = values[1:] != values[:-1]
+        self.scores, passed = values[starts[:-1]], self.own.before[starts]
+        above = np.subtract(self.positives, passed, out=passed)
+        self.hits = above[:-1]  # positives at or above each step
+        self.gains = self.hits - above[1:]
         others, before = self.others.values, self.others.before
         first_tied = np.searchsorted(others, self.scores)
-        self.below = before[first_tied]
-        self.not_above = self.below.copy()
-        tied = np.flatnonzero(np.append(others, np.nan)[first_tied] == self.scores)
-        self.not_above[tied] = before[np.searchsorted(others, self.scores[tied], "right")]
+        self.below = self.not_above = before[first_tied]
+        if len(others) and (tied := others.take(first_tied, mode="clip") == self.scores).any():
+            self.not_above = self.below.copy()
+            self.not_above[tied] = before[np.searchsorted(others, self.scores[tied], "right")]
 
     @cached_property
     def auc(self) -> float | None:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg_cli.matrix import Floats, Ints
+from logreg_cli.table.draws import GOLDEN
 
 EDGES = 9
 BINS = EDGES + 2  # the last is for missing values
 _LEAST_ROWS = 5  # of a bin, so that its edges do not give the rows away
-GOLDEN = 0.6180339887498949  # the fractions of its multiples are spread most evenly
 _STEPS = np.arange(1, EDGES + 1)
 
 
@@ -80,10 +80,13 @@ def _are_equal(weight: Floats) -> bool:
 
 def _ranked(values: Floats, weight: Floats, rows: int) -> Floats:
     """Sorted, with NaN last. Unequal weights become so many equal ones by systematic resampling."""
-    if not _are_equal(weight):
+    if _are_equal(weight):
+        ranked = values.copy()
+    else:
         ends = np.cumsum(weight)
-        values = values.take(ends.searchsorted((np.arange(rows) + 0.5) / rows * ends[-1]), axis=1)
-    return np.sort(values, axis=1)
+        ranked = values.take(ends.searchsorted((np.arange(rows) + 0.5) / rows * ends[-1]), axis=1)
+    ranked.sort(axis=1)
+    return ranked
 
 
 def _around(ranked: Floats, ranks: Ints, present: Ints) -> tuple[Floats, Floats]:

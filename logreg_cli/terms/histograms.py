@@ -12,6 +12,7 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers.cells import DATE
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.deciles import BINS, Quantiles, bins_of, deciles
+from logreg_cli.table.draws import uniform_draws
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
 from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts, deflated
@@ -234,7 +235,7 @@ def _draw(schema: Schema, names: tuple[str, ...], size: int, rows: Rows) -> _Dra
     """One row at random from each of equal stretches. A fixed step could meet a table's period."""
     step = max(1, len(rows) / size)
     if step > 1:
-        places = (np.arange(size) + np.random.default_rng(rows.index).random(size)) * step
+        places = (np.arange(size) + uniform_draws(rows.index, size)) * step
         rows = rows.take(np.minimum(places.astype(np.intp), len(rows) - 1))
     inputs, categories = schema.inputs(rows), schema.categories
     codes = np.array([own.codes(inputs) for own in categories], np.intp)

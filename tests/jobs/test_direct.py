@@ -97,3 +97,37 @@ def test_usual_rows_take_the_short_cut(rows):
     assert_allclose(
         DirectScorer.of(model.saved).scores(new), [new @ slopes + intercept], atol=1e-12
     )
+
+
+def drifts(model, rows, **keywords):
+    return "has drifted" in " ".join(outcome(model.predict_proba, rows, **keywords)[1])
+
+
+SHAPES = {
+    "normal": lambda random, size: random.normal(size=size),
+    "skewed": lambda random, size: random.lognormal(size=size),
+    "counts": lambda random, size: random.poisson(3, size=size) * 1.0,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("rows", "columns"), [(100, 4), (5000, 4), (300, 1000)])
+def test_the_screen_passes_healthy_rows_and_stops_new_units_and_shifts(shape, rows, columns):
+    random = np.random.default_rng(0)
+    x, new = (SHAPES[shape](random, (size, columns)) for size in (400, rows))
+    model = train(x, x[:, 0] + random.logistic(size=400) > 1)
+    screen = DirectScorer.of(model.saved).screen
+    assert not screen.fires(screen.glanced(new))
+    for factor, shift in ((12, 0), (0.1, 0), (1, x[:, 2].std()), (1, -x[:, 2].std())):
+        moved = new.copy()
+        moved[:, 2] = factor * new[:, 2] + shift
+        assert screen.fires(screen.glanced(moved)) and drifts(model, moved)
+
+
+def test_strict_sees_a_change_that_the_screen_cannot():
+    random = np.random.default_rng(0)
+    x = random.uniform(size=(1000, 2))
+    model = train(x, x[:, 0] + random.normal(size=1000) > 0.5)
+    hollowed = np.where(np.abs(x - 0.5) < 0.2, 0.5, x)  # the tails stay as they were
+    assert not drifts(model, hollowed)
+    assert drifts(model, hollowed, strict=True) and drifts(model, pd.DataFrame(hollowed))
