@@ -78,7 +78,7 @@ class DirectScorer(Frozen, frozen=True):
         cancelled = (np.abs(model.weights) @ np.abs(schema.units.centre)).max()
         intercepts = coefficients[:, :1] * schema.intercept if cancelled < _MOST_CANCELLED else None
         chosen = slice(None) if plan.numbers == tuple(names) else used
-        screen = DriftScreen.of(schema.profile) if schema.profile else None
+        screen = DriftScreen.of(schema.profile, chosen) if schema.profile else None
         return cls(model, chosen, ranges[0], ranges[1], common, slopes, intercepts, screen)
 
     def scores(self, x: Any, strict: bool = False, link: Link = np.asarray) -> Floats | None:
@@ -93,10 +93,9 @@ class DirectScorer(Frozen, frozen=True):
         scores = [part for part in _each(partial(self._linked, link), pieces) if part is not None]
         if len(scores) < len(pieces):
             return None
-        if self.screen and len(x) >= LEAST_ROWS:
-            doubtful = strict or self.screen.fires(self.screen.glanced(x)[:, self.used])
-            if doubtful and self._has_drifted(pieces):
-                return None
+        in_doubt = self.screen and len(x) >= LEAST_ROWS and (strict or not self.screen.passes(x))
+        if in_doubt and self._has_drifted(pieces):
+            return None
         return np.concatenate(scores, axis=1)
 
     def _has_drifted(self, pieces: list[_Piece]) -> bool:
@@ -155,4 +154,4 @@ def _run_rows(x: Floats) -> int:
 def _tile_rows(x: Floats) -> int:
     if not x.flags.c_contiguous:
         return len(x)
-    return _run_rows(x) * max(8, _TILE_CELLS // x.shape[1] // _run_rows(x))
+    return _run_rows(x) * max(4, _TILE_CELLS // x.shape[1] // _run_rows(x))

@@ -117,11 +117,11 @@ def test_the_screen_passes_healthy_rows_and_stops_new_units_and_shifts(shape, ro
     x, new = (SHAPES[shape](random, (size, columns)) for size in (400, rows))
     model = train(x, x[:, 0] + random.logistic(size=400) > 1)
     screen = DirectScorer.of(model.saved).screen
-    assert not screen.fires(screen.glanced(new))
+    assert screen.passes(new)
     for factor, shift in ((12, 0), (0.1, 0), (1, x[:, 2].std()), (1, -x[:, 2].std())):
         moved = new.copy()
         moved[:, 2] = factor * new[:, 2] + shift
-        assert screen.fires(screen.glanced(moved)) and drifts(model, moved)
+        assert not screen.passes(moved) and drifts(model, moved)
 
 
 def test_strict_sees_a_change_that_the_screen_cannot():
