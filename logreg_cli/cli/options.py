@@ -1,6 +1,7 @@
 """Flags made from the declared settings, and help that groups them by topic."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from click.shell_completion import CompletionItem
 from logreg_cli.cli.terminal import say
 from logreg_cli.errors import UsageError
 from logreg_cli.options.config import Job, bundled_names, resolve
-from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, flag
+from logreg_cli.options.settings import COMMAND_SETTINGS, DECLARATIONS, TOPICS, flag
 from logreg_cli.solvers import SOLVERS
 
 if TYPE_CHECKING:
@@ -19,18 +20,21 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 _PLOT_KINDS = (".png", ".svg", ".pdf")
+_NAME_WIDTH = 24
 
 
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        topics: dict[str, list[tuple[str, str]]] = {"Options": []}
+        topics: dict[str, list[tuple[str, str]]] = {t: [] for t in ("Options", *TOPICS)}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 declared = DECLARATIONS.get(str(parameter.name))
-                topics.setdefault(declared.topic if declared else "Options", []).append(record)
+                name = re.sub(r"--(\S+) / --no-\1", r"--[no-]\1", record[0]).ljust(_NAME_WIDTH)
+                topics[declared.topic if declared else "Options"].append((name, record[1]))
         for topic, records in topics.items():
-            with formatter.section(topic):
-                formatter.write_dl(records, col_max=24)
+            if records:
+                with formatter.section(topic):
+                    formatter.write_dl(records, col_max=_NAME_WIDTH)
 
 
 def _completer(words: Callable[[], Iterable[str]], files: bool = False) -> Any:
@@ -53,7 +57,7 @@ format_option = click.option(
     help="Default: table.",
 )  # fmt: skip
 strict_option = click.option(
-    "--strict", is_flag=True, help="Refuse unseen levels and values far outside the training range."
+    "--strict", is_flag=True, help="Refuse unseen levels, far values, blank features and drift."
 )
 require_option = click.option(
     "--require", multiple=True, metavar="'auc>=0.8'", help="Exit with 1 unless this holds."
@@ -78,7 +82,7 @@ def setting_options(command_name: str) -> Decorator:
             command = _setting_option(name)(command)
         return click.option(
             "-c", "--config", metavar="FILE|NAME", shell_complete=_file_or_bundled,
-            help="A YAML file of settings, or a bundled recipe such as book-sgd1.",
+            help="A YAML file, or a recipe such as book-sgd1.",
         )(command)  # fmt: skip
 
     return decorate

@@ -29,7 +29,7 @@ def plot_boundary(
     \b
     Examples:
       logreg plot-boundary testSet.model.json testSet
-      logreg plot-boundary iris.model.json iris --x sepal_length --y petal_width -o iris.svg
+      logreg plot-boundary iris.model.json iris --x sepal_length -o iris.svg
     """
     job = options.make_job("plot-boundary", data, flags) if data else None
     check_outputs([output], [*(job.inputs if job else ()), model_path])

@@ -20,7 +20,9 @@ from logreg_cli.runtime.output import atomic_write, check_outputs
     help="Add each row's K strongest contributions to the log-odds.",
 )  # fmt: skip
 @click.option(
-    "--interval", is_flag=True, help="Add each probability's 95% interval. Needs a fit with --l2 0."
+    "--interval",
+    is_flag=True,
+    help="Add each probability's 95% interval. Needs a fit with --l2 0 or --firth.",
 )
 @options.strict_option
 @options.setting_options("predict")

@@ -46,6 +46,7 @@ def train(
       logreg train horseColic
       logreg train export.tsv --target churned --holdout 0.2
       logreg train births.tsv --l2 0 --terms 'race*smoke, spline(age, 3)'
+      logreg train book.xlsx --terms auto --order-by day --holdout 0.2
       logreg train testSet -c book-sgd1 --plot passes.png
     """
     if output == "-":

@@ -20,13 +20,13 @@ from logreg_cli.jobs.copies import (
     row_hashes,
 )
 from logreg_cli.jobs.evaluate import score_held_out, score_new
+from logreg_cli.jobs.excerpt import excerpt_of_quantiles, excerpt_of_rows
 from logreg_cli.jobs.fit import Fit, fit, solver_settings
 from logreg_cli.jobs.leaks import about_leaks
 from logreg_cli.jobs.loading import load_task
 from logreg_cli.jobs.new_data import open_new
 from logreg_cli.jobs.preparation import Learned, Task
 from logreg_cli.jobs.problem import Problem, pose
-from logreg_cli.jobs.sample import Sample, draw_sample
 from logreg_cli.jobs.tuning import FOLDS, tuned
 from logreg_cli.metrics.gates import Gate, Verdict, require_clear_event
 from logreg_cli.metrics.measures import METRICS, RANKED, Value, mean
@@ -96,8 +96,8 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         task = load_task(job.data, settings, workspace)
         settings, *variants = map(task.with_defaults, [settings, *variants])
         learned = task.learn(settings)
-        sample, columns = draw_sample(task.table.rows, learned), learned.schema.columns
-        notes = task.notes(learned) + about_leaks(sample)
+        columns = learned.schema.columns
+        notes = task.notes(learned) + about_leaks(excerpt_of_quantiles(task.table.rows, learned))
         notes += findings.about_idle_order(settings, settings.test is None or settings.tunes)
         if settings.positive is None:
             require_clear_event(gates, task.table.labels, learned.census.positive_share)
@@ -113,7 +113,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         trials = _repeated(trial, list(zip(variants, seeded, strict=True)), seeds, compare)
         runs = list(track(trials, "Testing", len(variants) * len(seeds)))
         notes += [note for run in runs for note in run.notes]
-        notes += _about_copies(task, learned, variants[0], runs[0].copies, sample)
+        notes += _about_copies(task, learned, variants[0], runs[0].copies)
     if any(run.approximate for run in runs):
         notes.append("AUC and other metrics of scores are approximate, with so many rows.")
     results = []
@@ -244,10 +244,10 @@ def _fold(
 
 
 def _about_copies(
-    task: Task, learned: Learned, settings: Settings, found: list[Copies], sample: Sample | None
+    task: Task, learned: Learned, settings: Settings, found: list[Copies]
 ) -> list[str]:
     """Oversampling leaves hardly a row of its class uncopied, so folds are also made anew."""
-    if not (found and are_many(found, sample)):
+    if not (found and are_many(found, excerpt_of_rows(task.table.rows, learned))):
         return []
     apart, table = None, task.table
     if settings.test is None and not (table.order or table.roles.group):

@@ -11,6 +11,8 @@ from logreg_cli.options import converters
 
 LAYOUT, COLUMNS, PREPARATION, OBJECTIVE = "Layout", "Columns", "Preparation", "Objective"
 SOLVER, VALIDATION, REPORT, RESOURCES = "Solver", "Validation", "Report", "Resources"
+# As help lists them: what is most often needed comes first.
+TOPICS = (COLUMNS, PREPARATION, OBJECTIVE, VALIDATION, REPORT, LAYOUT, SOLVER, RESOURCES)
 KEPT, FROZEN, FRESH = "kept", "frozen", "fresh"
 
 
@@ -65,7 +67,7 @@ class Settings:
         "CHAR",
         "tab, comma, semicolon, space, pipe. Default: detected.",
     )
-    header: bool | None = _switch(LAYOUT, "Whether a row names the columns. Default: detected.")
+    header: bool | None = _switch(LAYOUT, "A row names the columns. Default: detected.")
     skip_rows: int | None = _setting(
         LAYOUT, converters.integer(0), "N", "Lines above the table. Default: detected."
     )
@@ -73,7 +75,7 @@ class Settings:
         LAYOUT, converters.encoding, "NAME", "The text encoding. Default: utf-8."
     )
     sheet: str | None = _setting(
-        LAYOUT, str, "NAME", "Of a workbook. Default: the only one that holds a table."
+        LAYOUT, str, "NAME", "Of a workbook. Default: the one with a table."
     )
     decimal_comma: bool | None = _switch(LAYOUT, "Read 1,5 as 1.5. Default: by each column.")
     day_first: bool | None = _switch(LAYOUT, "Read 1/2/2024 as 1 Feb. Default: by each column.")
@@ -91,7 +93,7 @@ class Settings:
         COLUMNS,
         str,
         "CLASS",
-        "The positive one of two classes. Default: the later.",
+        "Of two classes. Default: the later.",
         on_resume=FROZEN,
     )
     label_na: str | None = _choice(
@@ -115,7 +117,10 @@ class Settings:
     )
 
     terms: tuple[str, ...] = _list(
-        PREPARATION, "TERMS", "Such as 'race*smoke, spline(age, 3), month(day)'.", on_resume=FROZEN
+        PREPARATION,
+        "TERMS",
+        "auto, or such as 'race*smoke, spline(age, 3), month(day), words(note)'.",
+        on_resume=FROZEN,
     )
     reference: tuple[str, ...] = _list(
         PREPARATION, "COL=LEVEL", "The level that the others are compared with.", on_resume=FROZEN
@@ -147,7 +152,10 @@ class Settings:
     )
 
     l2: float | str | None = _setting(
-        OBJECTIVE, _penalty, "X|auto", "Ridge penalty. Default: 1, or 0 with --l1 or --firth."
+        OBJECTIVE,
+        _penalty,
+        "X|auto",
+        "Ridge penalty; 0 gives p-values. Default: 1, auto with words, 0 with --l1 or --firth.",
     )
     l1: float | str = _setting(OBJECTIVE, _penalty, "X|auto", "Lasso penalty. Default: 0.", 0.0)
     firth: bool = _switch(
@@ -166,8 +174,8 @@ class Settings:
         OBJECTIVE,
         converters.threshold,
         "T|f1|balanced|GOAL",
-        "A row is positive above this probability. Training can choose it, also for a goal: "
-        "recall=0.8, precision=0.5, specificity=0.9, cost=4. Default: 0.5.",
+        "Positive above this probability. Default: 0.5, or a model's own. Goals, in training only: "
+        "recall=0.8, precision=0.5, specificity=0.9, cost=4.",
     )
 
     solver: str = _setting(SOLVER, str.lower, "NAME", "Default: auto.", "auto")
@@ -190,7 +198,7 @@ class Settings:
         VALIDATION,
         converters.share,
         "SHARE",
-        "Score the model on this share of the rows, kept aside.",
+        "Keep this share aside, and score on it.",
         on_resume=FRESH,
     )
     folds: int | None = _setting(
@@ -201,20 +209,25 @@ class Settings:
         saved=False,
     )
     runs: int = _setting(
-        VALIDATION, converters.integer(1, 10_000), "N", "Default: 10.", 10, saved=False
+        VALIDATION,
+        converters.integer(1, 10_000),
+        "N",
+        "Runs, each with its own seed. Default: 10.",
+        10,
+        saved=False,
     )
     group: str | None = _setting(
         VALIDATION,
         str,
         "COL",
-        "Rows that share this value go together: in folds and in errors.",
+        "Split and cluster errors by this column.",
         on_resume=FRESH,
     )
     order_by: str | None = _setting(
         VALIDATION,
         str,
         "COL",
-        "Train on the past, and score what follows in this column.",
+        "Train on the past, and score what follows.",
         on_resume=FRESH,
     )
 
