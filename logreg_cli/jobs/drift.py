@@ -1,6 +1,7 @@
 """How far new rows have moved from those that a model was trained on."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -14,7 +15,7 @@ from logreg_cli.metrics.stability import Binned, stability
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.rows import Rows
 from logreg_cli.terms.category import Category
-from logreg_cli.terms.histograms import learn_profile
+from logreg_cli.terms.histograms import count_new, learn_profile
 from logreg_cli.terms.profile import Histograms, Profile
 from logreg_cli.terms.schema import Schema
 
@@ -73,6 +74,13 @@ def profiled(learned: Learned, rows: Dataset[Rows]) -> Learned:
     """With a summary of each feature in its schema. The fit may leave some of `rows` out."""
     profile = learn_profile(learned.schema, rows)
     return learned._replace(schema=replace(learned.schema, profile=profile))
+
+
+def drift_of_later(schema: Schema, rows: Dataset[Rows]) -> list[str]:
+    """Findings about the training table's own latest rows."""
+    batch = rows.sum(partial(count_new, schema, len(rows)))
+    drift = measure_drift(schema, batch, weighted=True) if batch.rows >= LEAST_ROWS else None
+    return drift.findings() if drift else []
 
 
 def measure_drift(schema: Schema, batch: Histograms, weighted: bool) -> Drift | None:

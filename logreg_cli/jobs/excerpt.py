@@ -78,13 +78,14 @@ def _drawn(plan: Plan, steps: Floats, rows: Rows) -> tuple[Floats, Ints, Floats]
 
 
 def cells_of(plan: Plan, rows: Rows) -> Floats:
-    """(columns, rows): the number columns, and then a hash of each category's level."""
+    """(columns, rows): the numbers, a hash of each level, and whether each text has words."""
     levels = []
     for text in map(rows.texts.__getitem__, plan.texts):
         hashes, used = np.zeros(len(text.values)), np.flatnonzero(np.bincount(text.codes))
         hashes[used] = [_level_hash(text.values[code]) for code in used.tolist()]
         levels.append(hashes[text.codes])
-    return np.vstack([rows.columns(plan.numbers), *levels])
+    filled = {bag.column: np.diff(rows.bags[bag].values.indptr) > 0 for bag in plan.bags}
+    return np.vstack([rows.columns(plan.numbers), *levels, *filled.values()])
 
 
 def _level_hash(text: str) -> int:

@@ -19,7 +19,9 @@ from logreg_cli.terms.syntax import Factors, parse, written
 _PARTS = {kinds.DATE: ("days", "month", "weekday", "hour"), kinds.FREE_TEXT: ("words",)}
 
 
-def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -> Task:
+def load_task(
+    tables: Sequence[Any], settings: Settings, workspace: Workspace, cross_validates: bool = False
+) -> Task:
     parsed, roles = parse_terms(settings), open_table(tables, settings)
 
     def loaded(terms: list[Factors]) -> Task:
@@ -33,13 +35,20 @@ def load_task(tables: Sequence[Any], settings: Settings, workspace: Workspace) -
     asked, unused = task.formula, task.table.columns.left_out
     texts = _texts_to_use(task, settings)
     spare = {n: why for n, why in unused.items() if asked.auto and why in _PARTS and n not in texts}
-    if texts or spare:
+    splits = cross_validates or settings.holdout or settings.tunes or task.chooses
+    people = None
+    if splits and not (roles.group or roles.order_by):
+        from logreg_cli.table.people import repeated_people
+
+        people = repeated_people(task.table, settings, workspace)
+        roles = replace(roles, group=people)
+    if texts or spare or people:
         del task
         task = loaded(parsed + _words_of(texts) + _parts_of(spare))
     if spare:
         task = Task(task.table, _with_optional(task.formula, spare), chooses=True)
     refuse_unusable_features(task.table, task.table.columns.left_out)
-    return task
+    return replace(task, people=people)
 
 
 def _chooses(formula: Formula, settings: Settings) -> bool:

@@ -93,7 +93,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
     settings = job.settings
     variants = solver_settings(settings)
     with open_workspace(settings) as workspace:
-        task = load_task(job.data, settings, workspace)
+        task = load_task(job.data, settings, workspace, cross_validates=settings.test is None)
         settings, *variants = map(task.with_defaults, [settings, *variants])
         learned = task.learn(settings)
         columns = learned.schema.columns
@@ -129,7 +129,7 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         )
     return Multitest(
         data=task.table.name,
-        scored_on=_split_name(settings, runs[0].spans),
+        scored_on=_split_name(settings, task.table.roles.group, runs[0].spans),
         held_out=runs[0].spans,
         runs=len(seeds),
         seeds=seeds,
@@ -144,10 +144,10 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
     )
 
 
-def _split_name(settings: Settings, spans: list[Span]) -> str:
+def _split_name(settings: Settings, group: str | None, spans: list[Span]) -> str:
     if settings.test is not None:
         return TEST_FILE
-    grouped = f", grouped by {settings.group}" if settings.group else ""
+    grouped = f", grouped by {group}" if group else ""
     if settings.holdout:
         return f"{'the latest' if spans else 'a held-out'} {settings.holdout:.0%}{grouped}"
     if not spans:

@@ -32,6 +32,7 @@ class Task(Frozen, frozen=True):
     table: Table
     formula: Formula
     chooses: bool = False  # whether each term's penalty is chosen, as under `auto` and for curves
+    people: str | None = None  # an identifier that repeats, and so stands in for --group
 
     def with_defaults(self, settings: Settings) -> Settings:
         """Words are not standardised, so no one penalty suits all texts."""
@@ -88,6 +89,11 @@ class Task(Frozen, frozen=True):
         left_out, spare = schema.columns.left_out, self.formula.spare
         refuse_unusable_features(table, {n: why for n, why in left_out.items() if n not in spare})
         notes = [*table.notes, *_about_left_out(table, schema)]
+        if self.people:
+            notes.append(
+                f"{quote(self.people)} repeats, so its rows go together in splits and in choosing "
+                "terms. --group would cluster errors by it too, and --ignore splits rows freely."
+            )
         if read := [name for name in schema.plan.features if name in table.roles.ignored]:
             notes.append(
                 f"{quoted(read)} is in --ignore, but the model uses it, as --terms names it. "
@@ -145,8 +151,8 @@ def _about_left_out(table: Table, schema: Schema) -> list[str]:
     left_out, notes = schema.columns.left_out, []
     if identifiers := [name for name, reason in left_out.items() if reason == kinds.IDENTIFIER]:
         notes.append(
-            f"Left out {quoted(identifiers)}, as naming rows or people. Where values repeat, "
-            "--group keeps their rows on one side of a split. To use one, pass --categorical."
+            f"Left out {quoted(identifiers)}, as naming rows or people. To use one, pass "
+            "--categorical, and to treat the rows that share a value as one unit, --group."
         )
     if texts := [name for name, reason in left_out.items() if reason == kinds.FREE_TEXT]:
         term = quote(f"words({written(texts[0])})")

@@ -9,7 +9,7 @@ from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.inference.summary import about_errors
 from logreg_cli.jobs import findings
-from logreg_cli.jobs.drift import profiled
+from logreg_cli.jobs.drift import drift_of_later, profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new
 from logreg_cli.jobs.excerpt import Excerpt, excerpt_of_quantiles, excerpt_of_rows
 from logreg_cli.jobs.fit import Snapshot, fit, solver_settings
@@ -171,7 +171,8 @@ def _test(
         return Evaluation(outcomes, labels, columns.trials, kind, notes), rows
     assert posed.held_out is not None
     outcomes = score_held_out(scorer, posed.held_out, settings)
-    return Evaluation(outcomes, labels, columns.trials, columns.weight_kind), posed.held_out
+    notes = drift_of_later(schema, posed.held_out) if posed.span else []
+    return Evaluation(outcomes, labels, columns.trials, columns.weight_kind, notes), posed.held_out
 
 
 def _about_copies(

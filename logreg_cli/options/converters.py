@@ -115,6 +115,12 @@ def threshold(text: str) -> float | str:
     )
 
 
+def standard_errors(text: str) -> str:
+    if text.lower() not in ("model", "robust"):
+        raise ValueError("model or robust. For clustered errors, name the column with --group")
+    return text.lower()
+
+
 def class_weight(text: str) -> str | dict[str, float]:
     if text.lower() == "balanced":
         return "balanced"

@@ -161,8 +161,9 @@ class Settings:
     firth: bool = _switch(
         OBJECTIVE, "Firth's correction, for separated two-class data.", False, on_resume=FRESH
     )
-    se: str | None = _choice(
+    se: str | None = _setting(
         OBJECTIVE,
+        converters.standard_errors,
         "model|robust",
         "Standard errors. Default: robust with sampling weights, clustered with --group.",
         on_resume=FRESH,
