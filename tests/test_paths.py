@@ -79,10 +79,10 @@ def test_the_same_rows_agree_on_every_path(request):
     model = logreg_cli.train(path, **SETTINGS)
     expected = model.predict_proba(path)
     named = "padded=01 padded=1 region=NA country=NA gene=Aa gene=aa shop=(rare) shop=(missing)"
-    assert {*named.split(), *amounts, "share", "member", "active=f"} <= set(model.coefficients)
+    assert {*named.split(), *amounts, "share", "member", "active"} <= set(model.coefficients)
 
     by_pandas = pd.read_csv(path, sep="\t", dtype={"key": str})
-    by_pandas["country"] = text["country"]  # no one could part NA from the gaps again
+    by_pandas["country"] = text["country"]  # pandas erases NA: see the last test
     assert by_pandas["code"].dtype == float and by_pandas["region"].isna().any()
     typed = by_pandas.assign(**amounts, region=text["region"])
     typed = typed.astype({"depth": "float32", "y": float, "count": float, "site": float})
@@ -96,7 +96,7 @@ def test_the_same_rows_agree_on_every_path(request):
         "pandas as text": read(path),
         "polars": pl.from_pandas(typed),
         "polars as text": pl.DataFrame(text),
-        "DuckDB": by_duckdb.assign(active=text["active"]),  # in training, t and f are levels
+        "DuckDB": by_duckdb,
         "large text": path,
     }
     for name, table in tables.items():
@@ -118,3 +118,35 @@ def test_the_same_rows_agree_on_every_path(request):
     for engine in ENGINES:
         _, rows = select(engine, export_sql(model.saved, "data"), read(path))
         assert [row[0] for row in rows] == text["key"]
+
+
+@pytest.mark.parametrize("words", [("t", "f"), ("T", "F"), ("t", "f", "")])
+def test_t_and_f_are_one_boolean_whether_as_text_or_typed(words):
+    labels = np.resize(["stays", "stays", "leaves", "stays", "leaves", "leaves", "stays"], ROWS)
+    path = write("rows.tsv", {"active": np.resize(words, ROWS), "y": labels})
+    typed = typed_by_duckdb(path)
+    assert "bool" in str(typed["active"].dtype)
+    models = [logreg_cli.train(table) for table in (path, typed)]
+    assert models[0].coefficients == pytest.approx(models[1].coefficients)
+    for model in models:
+        np.testing.assert_allclose(model.predict_proba(typed), models[0].predict_proba(path))
+        assert_same(model, path, typed)
+        assert_same(model, path)
+    assert {"active=t", "active=T"} & set(logreg_cli.train(path, categorical="active").coefficients)
+
+
+def test_na_beside_blanks_is_a_level_that_pandas_erases_by_default():
+    labels = [1, 0, 0, 1, 1, 0, 0, 0, 1] * 10
+    path = write("rows.tsv", {"country": ["NA", "DE", ""] * 30, "y": labels})
+    other = write("other.tsv", {"country": ["", "DE", ""] * 30, "y": labels})
+    erased = pd.read_csv(path, sep="\t")
+    assert erased.equals(pd.read_csv(other, sep="\t"))  # so it can score as only one of the two
+
+    model = logreg_cli.train(path)
+    assert not np.allclose(model.predict_proba(path), model.predict_proba(other))
+    np.testing.assert_allclose(model.predict_proba(erased), model.predict_proba(other))
+    kept = pd.read_csv(path, sep="\t", keep_default_na=False, na_values=[""])
+    np.testing.assert_allclose(model.predict_proba(kept), model.predict_proba(path))
+
+    as_gap = logreg_cli.train(path, na="NA")
+    np.testing.assert_allclose(as_gap.predict_proba(erased), as_gap.predict_proba(path))

@@ -15,12 +15,12 @@ from typing import Any, NoReturn
 
 from logreg_cli.cli.terminal import ReaderLeft, guard_streams, reader_may_leave, say
 from logreg_cli.errors import LogregError
-from logreg_cli.runtime import memory
+from logreg_cli.runtime import memory, threads
+from logreg_cli.runtime.bugs import unexpected
 
 
 def main() -> NoReturn:
-    # Blocks run side by side, so BLAS's own threads would only cost time to start.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threads.claim_process()
     gc.set_threshold(100_000)  # imports make many objects, and hardly any garbage
     sys.setswitchinterval(2e-4)  # a thread back from NumPy would otherwise wait 5 ms to go on
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
@@ -87,5 +87,4 @@ def _explained(error: BaseException) -> LogregError:
         return error
     if memory.near_address_limit():  # where a lack of room shows as a failed import or a panic
         return memory.out_of_memory()
-    reason = " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".:")
-    return LogregError(f"Unexpected {reason}. Set LOGREG_TRACEBACK=1 to see where it arose.")
+    return unexpected(error)

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from logreg_cli import limits
 from logreg_cli.export import standalone
-from logreg_cli.export.tree import score_trees
+from logreg_cli.export.tree import infix, score_trees
 from logreg_cli.model.model import FittedModel
 from logreg_cli.readers import cells, words
 from logreg_cli.terms import expression as tree
@@ -84,10 +84,7 @@ class _Printer:
             case tree.Level() | tree.Named():
                 return self._variables.get(node) or self._variable(node)
             case tree.Operation(symbol):
-                left, right = (
-                    f"({self(own)})" if nested else self(own) for own, nested in node.operands
-                )
-                return f"{left} {({'^': '**', '=': '=='}).get(symbol, symbol)} {right}"
+                return infix(node, {"^": "**", "=": "=="}.get(symbol, symbol), self)
             case tree.Logarithm(value):
                 return f"math.log({self(value)})"
             case tree.Sum(addends):

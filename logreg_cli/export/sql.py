@@ -8,7 +8,7 @@ from logreg_cli.export.sql_cells import CONSTANTS, NumberReader
 from logreg_cli.export.sql_dates import DateReader
 from logreg_cli.export.sql_levels import LevelReader
 from logreg_cli.export.sql_query import Query, case, literal, name, real
-from logreg_cli.export.tree import score_trees
+from logreg_cli.export.tree import infix, score_trees
 from logreg_cli.model.model import FittedModel, output_names
 from logreg_cli.terms import expression as tree
 from logreg_cli.terms.expression import Expression
@@ -90,10 +90,7 @@ class _Printer:
             case tree.Operation("^", base, power):
                 return f"POWER({self(base)}, {self(power)})"
             case tree.Operation(symbol):
-                left, right = (
-                    f"({self(own)})" if nested else self(own) for own, nested in node.operands
-                )
-                return f"{left} {symbol} {right}"
+                return infix(node, symbol, self)
             case tree.Logarithm(value):
                 return f"LN(CASE WHEN {self(value)} > 0 THEN {self(value)} END)"
             case tree.Sum(addends):

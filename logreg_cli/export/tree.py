@@ -1,9 +1,17 @@
 """A model's scores as expressions, for either language to print."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from logreg_cli.model.model import FittedModel
-from logreg_cli.terms.expression import Expression, Sum
+from logreg_cli.terms.expression import Expression, Operation, Sum
+
+
+def infix(node: Operation, symbol: str, show: Callable[[Expression], str]) -> str:
+    """An operation with its language's `symbol`, and with brackets where they are needed."""
+    left, right = (f"({show(own)})" if nested else show(own) for own, nested in node.operands)
+    return f"{left} {symbol} {right}"
 
 
 def score_trees(model: FittedModel) -> list[Sum]:

@@ -10,11 +10,11 @@ from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.jobs.drift import LEAST_ROWS, Drift, measure_drift
 from logreg_cli.jobs.oddities import Oddities, find_novelties
-from logreg_cli.jobs.texts import delimiter_of_texts
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.piece import Plan
-from logreg_cli.readers.sources import Source, open_files, open_sources
+from logreg_cli.readers.shapes import LoneText
+from logreg_cli.readers.sources import Source, open_sources
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.runtime.workspace import Workspace
 from logreg_cli.table import notices
@@ -104,13 +104,11 @@ def open_new(
 
     Without `needs_label`, a `labelled` table that lacks the label is read as if all were blank.
     """
-    tables = open_files(tables, settings)
-    if not settings.delimiter and (delimiter := delimiter_of_texts(tables[0], schema)):
-        settings = replace(settings, delimiter=delimiter)
     levels = [level for category in schema.categories for level in category.levels]
     expected = Expected.like(schema.columns.names, schema.columns.header, levels)
     sparse = (min(1, indexed.indices[0]), indexed.width) if (indexed := schema.indexed) else None
-    sources = open_sources(tables, settings, expected._replace(for_model=True, sparse=sparse))
+    expected = expected._replace(for_model=True, sparse=sparse, lone_text=_lone_text(schema))
+    sources = open_sources(tables, settings, expected)
     names = [_names(source, schema, settings) for source in sources]
     known = Names(list(dict.fromkeys([*schema.columns.names, *names[0].names])), sources[0].name)
     tokens = schema.columns.na | Tokens.parse(settings.na, known)
@@ -129,6 +127,14 @@ def open_new(
     outputs = 0 if labelled else len(schema.labels.classes)  # each becomes a column of output
     shards = Shards(sources, positions, settings, workspace, 1 + outputs // sources[0].width)
     return NewData(schema, settings, shards, names[0], plan, tokens, labelled, notes)
+
+
+def _lone_text(schema: Schema) -> LoneText | None:
+    columns, labels = schema.columns, schema.labels
+    if len(columns.names) != 2 or not schema.plan.bags or schema.indexed:
+        return None
+    name = schema.plan.features[0] if columns.header else None
+    return LoneText(name, -columns.names.index(labels.column), labels.code)
 
 
 def _with_labels(

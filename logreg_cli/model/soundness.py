@@ -15,6 +15,7 @@ from logreg_cli.terms.learning import dense_first
 from logreg_cli.terms.schema import Schema
 
 _LEAST_DIVISOR = 1e-308  # the reciprocal of anything much smaller overflows
+_LARGEST = 1e300  # leaves room for a few sums and small factors
 _DATE_RANGE = -62_135_596_800, 253_402_300_800  # the years 1 to 9999, in seconds
 
 
@@ -33,7 +34,9 @@ def check_model(model: FittedModel, classes: object) -> None:
     _require("the threshold", 0 <= model.threshold <= 1)
     _require("the fit", fit.total_weight > 0 and fit.information >= 0)
     errors = (fit.std_errors or {}).values()
-    _require("the standard errors", all(error > 0 for own in errors for error in own.values()))
+    _require("the standard errors", all(0 < e < _LARGEST for own in errors for e in own.values()))
+    importance = (fit.importance or {}).values()
+    _require("the importance", all(0 <= own < limits.MAGNITUDE for own in importance))
     _check_coefficients(model)
     _check_curvature(model)
     _check_inference(model)
@@ -86,7 +89,9 @@ def _check_coefficients(model: FittedModel) -> None:
     with np.errstate(all="ignore"):
         weights = model.weights
         reach = np.abs(weights[:, : schema.dense]) @ (1 + np.abs(schema.units.centre))
-        _require("the coefficients", bool(reach.max() < 1e300 and np.abs(weights).max() < 1e300))
+        _require(
+            "the coefficients", bool(reach.max() < _LARGEST and np.abs(weights).max() < _LARGEST)
+        )
     if schema.intercept:
         stated = np.array([model.coefficients[name][schema.slots.names[0]] for name in outputs])
         gap = np.abs(schema.reported(weights)[:, 0] - stated)

@@ -9,14 +9,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError
 from logreg_cli.runtime.scratch import Scratch
 
-_STRIDE = 1 << 20
+_STRIDE, _WINDOW = 1 << 20, 1 << 14
 _LINE_END = re.compile(rb"\r\n?|\n")
 PARQUET_MARK = b"PAR1"
 _GZIP = b"\x1f\x8b"
@@ -150,9 +150,11 @@ class File:
         raise _long_line(self.place(offset))
 
     def skip_lines(self, offset: int, lines: int) -> int:
-        for _ in range(lines):
-            if (offset := self.next_line(offset)) >= self.size:
-                break
+        while lines and offset < self.size:
+            window = self.read(offset, offset + _WINDOW).removesuffix(b"\r")  # maybe half of \r\n
+            ends = [end.end() for end in islice(_LINE_END.finditer(window), lines)]
+            offset = offset + ends[-1] if ends else self.next_line(offset)
+            lines -= len(ends) or 1
         return offset
 
     def _expect_version(self, status: os.stat_result) -> None:

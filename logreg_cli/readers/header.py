@@ -8,6 +8,7 @@ from typing import NamedTuple
 from logreg_cli.readers import cells
 from logreg_cli.readers.records import Record
 from logreg_cli.readers.shapes import (
+    LoneText,
     any_number,
     filled_width,
     folded_column,
@@ -31,6 +32,7 @@ class Expected(NamedTuple):
     levels: Collection[str] = ()  # those of the model's categories
     for_model: bool = False
     sparse: tuple[int, int | None] | None = None  # a sparse model's first index, and any width
+    lone_text: LoneText | None = None
 
     @classmethod
     def like(cls, names: Sequence[str], header: bool, levels: Collection[str] = ()) -> "Expected":

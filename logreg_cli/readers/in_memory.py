@@ -94,7 +94,7 @@ def _frame_source(table: Labelled) -> "FrameSource":
     frame, declared = frames.as_frame(IN_MEMORY, table.data)
     for name, column, position in _apart(table, frame.columns, len(frame), frame.width):
         frame = frames.with_column(frame, position, name, column)
-    return frames.FrameSource(IN_MEMORY, frame.slice, len(frame), declared, typed_labels=True)
+    return frames.FrameSource(IN_MEMORY, frame, declared)
 
 
 def _matrix_source(table: Labelled, expected: Expected) -> "Source":

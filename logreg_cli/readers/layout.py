@@ -19,7 +19,13 @@ from logreg_cli.readers.records import (
     record_start,
     split_lines,
 )
-from logreg_cli.readers.shapes import filled_width, find_delimiter, is_word, usual_width
+from logreg_cli.readers.shapes import (
+    delimiter_beside_label,
+    filled_width,
+    find_delimiter,
+    is_word,
+    usual_width,
+)
 from logreg_cli.readers.subheaders import choose_names, count_subheaders
 from logreg_cli.readers.totals import refuse_totals
 
@@ -27,6 +33,7 @@ __all__ = ["Expected", "Layout", "detect_layout"]
 
 _HEAD_BYTES = 1 << 16  # hundreds of ordinary rows, split in a few milliseconds
 _HEAD_LINES = 8  # however long they are: a title, a header and some rows to compare them with
+_FILLED_LINE = re.compile(rb"\S[^\r\n]*")
 _ARCHIVES = (b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
@@ -94,7 +101,7 @@ def _read_head(file: File, settings: Settings, expected: Expected) -> _Head:
     start = len(codecs.BOM_UTF8) if file.read(0, 3) == codecs.BOM_UTF8 else 0
     margins = find_margins(file, file.skip_lines(start, settings.skip_rows or 0))
     lines, cut = _first_lines(file, margins)
-    delimiter = settings.delimiter or find_delimiter(lines, expected.names)
+    delimiter = settings.delimiter or _find_delimiter(lines, expected)
     records = [record for record in read_records(lines, delimiter) if not is_blank(record[1])]
     records = records[:-1] if cut and len(records) > 2 else records
     if not records:
@@ -105,15 +112,21 @@ def _read_head(file: File, settings: Settings, expected: Expected) -> _Head:
     return _Head(file, margins, delimiter, lines, rows, [line for line, _ in records])
 
 
+def _find_delimiter(lines: list[str], expected: Expected) -> str:
+    beside_label = expected.lone_text and delimiter_beside_label(lines, expected.lone_text)
+    return beside_label or find_delimiter(lines, expected.names)
+
+
 def _first_lines(file: File, margins: Margins) -> tuple[list[str], bool]:
     """Also whether more follow."""
     start, stop = margins.start, file.skip_lines(margins.start, _HEAD_LINES)
     if stop < start + _HEAD_BYTES:
         stop = record_start(file, start + _HEAD_BYTES, ",")
     data = margins.read(file, start, stop)
-    while not data.strip() and stop < min(margins.stop, limits.LINE_BYTES):
-        stop = file.next_line(2 * stop)
-        data = margins.read(file, start, stop)
+    filled = len(_FILLED_LINE.findall(data))
+    while filled < _HEAD_LINES and stop < min(margins.stop, limits.LINE_BYTES):  # blank lines
+        more = margins.read(file, stop, stop := record_start(file, stop + _HEAD_BYTES, ","))
+        data, filled = data + more, filled + len(_FILLED_LINE.findall(more))
     if data.startswith(_ARCHIVES):
         raise DataError(f"{file.name} is an archive. Unpack it first: only gzip is read as it is.")
     if data.count(0) > len(data) // 4:  # UTF-16 has a zero byte in each Latin letter

@@ -10,6 +10,8 @@ from logreg_cli.readers.cells import BOOLEAN, DATE, Notation
 from logreg_cli.readers.piece import Cells, Plan, Text
 
 _ISO = r"^[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:[0-5]\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?$"
+_CALENDAR_DAYS = -719_162, 2_932_896  # since 1970
+_TICKS_A_DAY = {"day": 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 
 
 def float_attempts(plan: Plan, data: bytes) -> list[tuple[set[str], bool]]:
@@ -55,7 +57,7 @@ def frame_cells(frame: pl.DataFrame, columns: Mapping[str, str], plan: Plan) -> 
 def _typed(column: pl.Series, notation: Notation) -> pl.Series | None:
     """The column's numbers, if its type leaves no doubt about them."""
     if notation.kind == DATE:
-        if column.dtype not in (pl.Date, pl.Datetime):
+        if column.dtype not in (pl.Date, pl.Datetime) or _beyond_calendar(column).any():
             return None
         clock = column if column.dtype == pl.Date else column.dt.replace_time_zone(None)
         return (clock.dt.epoch("ms") // 1000).cast(pl.Float64)
@@ -105,7 +107,16 @@ def as_text(series: pl.Series) -> pl.Series:
     if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration, pl.Object):
         values = [None if value is None else str(value) for value in series.to_list()]
         return pl.Series(series.name, values, pl.String)
+    if series.dtype in (pl.Date, pl.Datetime) and (beyond := _beyond_calendar(series)).any():
+        text = series.zip_with(~beyond, series.clear(len(series))).cast(pl.String)
+        return text.scatter(beyond.arg_true(), "beyond the calendar")
     return series if series.dtype == pl.String else series.cast(pl.String)
+
+
+def _beyond_calendar(dates: pl.Series) -> pl.Series:
+    """Outside the years 1 to 9999, as is a database's `infinity`. polars may fail to write them."""
+    per_day = _TICKS_A_DAY[getattr(dates.dtype, "time_unit", "day")]
+    return ~(dates.to_physical() // per_day).is_between(*_CALENDAR_DAYS).fill_null(True)
 
 
 def _coded(series: pl.Series) -> Text:

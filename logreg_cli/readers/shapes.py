@@ -1,14 +1,23 @@
 """What lines and cells look like before anything is known of their columns."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from logreg_cli.readers import cells
 from logreg_cli.readers.records import Record, read_records
 
 _JUDGED_LINES = 100  # enough to outvote titles and a few broken lines
 _ROWS_A_LEVEL = 4  # with fewer, a value that is not among the others is no surprise
+
+
+class LoneText(NamedTuple):
+    """The table of a model that knows just a text and its label."""
+
+    name: str | None  # of the text, if a header gave one
+    label_at: int  # 0 or -1
+    class_code: Callable[[str], int]  # negative for what is no class
 
 
 def find_delimiter(lines: list[str], known_names: Collection[str]) -> str:
@@ -32,6 +41,18 @@ def find_delimiter(lines: list[str], known_names: Collection[str]) -> str:
     if len(words) > 1 and all(any_number(word) is not None and word[-1] != "," for word in words):
         return " "  # any commas are decimal marks
     return max("\t;,| ", key=agreement)
+
+
+def delimiter_beside_label(lines: list[str], table: LoneText) -> str | None:
+    """A text holds commas and spaces, so they part columns only beside a label or a name."""
+    for delimiter in ",;|":
+        rows = [[cell.strip('"') for cell in line.split(delimiter)] for line in lines if line]
+        rows = [row for row in rows if len(row) > 1]
+        if table.name is not None and rows and cells.fold(table.name) in map(cells.fold, rows[0]):
+            return None
+        if 2 * sum(table.class_code(row[table.label_at]) >= 0 for row in rows) > len(lines):
+            return delimiter
+    return "\t"
 
 
 def filled_width(fields: Record) -> int:

@@ -108,9 +108,9 @@ def _open_source(table: Any, settings: Settings, expected: Expected) -> Source:
     if table.is_parquet or table.is_workbook:
         require_polars()
     if table.is_parquet:
-        from logreg_cli.readers.parquet import parquet_source
+        from logreg_cli.readers.parquet import ParquetSource
 
-        return parquet_source(table)
+        return ParquetSource(table, settings)
     if table.is_workbook:
         from logreg_cli.readers.workbook import sheet_source
 

@@ -8,6 +8,7 @@ from logreg_cli import limits
 from logreg_cli.errors import DataError, count, quote
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.options.settings import Settings
+from logreg_cli.readers.blanks import Squeezed, squeeze
 from logreg_cli.readers.fields import field_cells
 from logreg_cli.readers.files import File
 from logreg_cli.readers.layout import Expected, Layout, detect_layout
@@ -42,7 +43,11 @@ class TextPiece(Frozen, frozen=True):
         data = self.layout.margins.read(self.file, self.start, self.stop)
         for line in self.layout.header_lines:
             data = _without_header(data, line, self.layout.delimiter)
-        read = self._parse(data, plan)
+        squeezed = squeeze(data, self.layout.delimiter, self.layout.width)
+        read = self._read_in_bulk(squeezed.data, plan) or self._read_by_line(squeezed, data, plan)
+        if squeezed.removed:
+            read.lines = squeezed.original(read.lines)
+            read.blank_rows += sum(squeezed.removed)
         if self.layout.margins.ruled:  # the padding that aligns a column is no part of an id
             read.ids = {name: [cell.strip() for cell in ids] for name, ids in read.ids.items()}
         return read
@@ -54,17 +59,17 @@ class TextPiece(Frozen, frozen=True):
         stop = record_start(self.file, min(self.start + size, self.stop), self.layout.delimiter)
         return replace(self, stop=min(stop, self.stop))
 
-    def _parse(self, data: bytes, plan: Plan) -> Cells:
-        if self.file.size > BULK_BYTES and polars_works():
-            from logreg_cli.readers.bulk import read_bulk
+    def _read_in_bulk(self, data: bytes, plan: Plan) -> Cells | None:
+        if self.file.size <= BULK_BYTES or not polars_works():
+            return None
+        from logreg_cli.readers.bulk import read_bulk
 
-            if read := read_bulk(data, self.layout, self.positions, plan):
-                return read
-        return self._read_by_line(data, plan)
+        return read_bulk(data, self.layout, self.positions, plan)
 
-    def _read_by_line(self, data: bytes, plan: Plan) -> Cells:
+    def _read_by_line(self, squeezed: Squeezed, whole: bytes, plan: Plan) -> Cells:
         layout = self.layout
-        text = split_lines(self.file.decode(data, self.start))
+        decoded = self.file.decode(whole, self.start)  # a wrong byte is named by its true place
+        text = split_lines(squeezed.data.decode() if squeezed.removed else decoded)
         lines, rows, blank_rows = [], [], 0
         for line, fields in read_records(text, layout.delimiter, layout.width):
             # With one column, "" is how a writer tells a missing value from a blank line.
@@ -74,7 +79,7 @@ class TextPiece(Frozen, frozen=True):
                 lines.append(line)
                 rows.append(fields)
             else:
-                raise self._ragged(line, text[line], len(fields))
+                raise self._ragged(squeezed.original([line]).item(), text[line], len(fields))
 
         def column(name: str) -> list[str]:
             position = self.positions[name]

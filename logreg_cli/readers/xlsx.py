@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 
 from logreg_cli.errors import DataError
 
-FAILURES = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError)
+# zipfile gives a RuntimeError for a password or an unknown method, and an EOFError for a cut.
+_ARCHIVE_FAILURES = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
+FAILURES = (*_ARCHIVE_FAILURES, ElementTree.ParseError, LookupError, ValueError)
 _WORKBOOK = "xl/workbook.xml"
 # Most sheets have neither an error nor a formula with no value, and need not be parsed again.
 _ERROR_MARKS = (b't="e"', b"t='e'")

@@ -5,9 +5,12 @@ import logging
 import pickle
 import tempfile
 import time
+import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from functools import partial, reduce
 from importlib import metadata
 from itertools import pairwise
@@ -15,6 +18,7 @@ from typing import Any
 from uuid import uuid4
 
 from logreg_cli.errors import DataError, LogregError, UsageError
+from logreg_cli.runtime.bugs import unexpected
 from logreg_cli.runtime.dataset import Dataset, R, Step, T, apply, merge
 
 try:
@@ -31,6 +35,10 @@ ANSWER_SECONDS = 60
 CHECK_SECONDS = 2
 _FETCHED_AT_ONCE = 16
 _TRIAL_BLOCKS = 16
+_ROOM = (
+    "Add workers or raise their --memory-limit, so that the table fits at 8 bytes a cell with room "
+    "to spare. Without --cluster, what does not fit goes to disk."
+)
 _SHARED_PACKAGES = ("logreg-cli", "numpy", "polars")
 
 
@@ -96,7 +104,7 @@ def _reason(error: Exception) -> str:
 
 class Cluster:
     def __init__(self, client: distributed.Client, address: str) -> None:
-        self._client, self._address = client, address
+        self._client, self._address, self._threads = client, address, 0
         with self._faults():
             self._threads = self._await_workers()
             self._check_versions()
@@ -104,7 +112,7 @@ class Cluster:
     def dataset(self, items: Sequence[T], columns: int) -> Dataset[T]:
         count = min(len(items), self._threads)
         edges = [len(items) * part // count for part in range(count + 1)]
-        parts = [_sealed(items[start:stop]) for start, stop in pairwise(edges)]
+        parts = [_Part(None, (_sealed(items[start:stop]),)) for start, stop in pairwise(edges)]
         return ClusterDataset(self, parts, len(items))
 
     def submit(self, task: Callable[..., Any], parts: list[Any], *steps: Step) -> list[Any]:
@@ -114,7 +122,7 @@ class Cluster:
         keys = [(group, position) for position in range(len(parts))]
         with self._faults():
             # Dask would make a large keyword a task of its own, and then never finish the round.
-            return self._client.map(partial(task, steps=_sealed(steps)), parts, key=keys)
+            return self._client.map(partial(_attempt, task, steps=_sealed(steps)), parts, key=keys)
 
     def results(self, futures: list[Any]) -> Iterator[Any]:
         """The parts' contents in order. Fetching several at once saves round trips."""
@@ -124,8 +132,13 @@ class Cluster:
                 batch = futures[start : start + _FETCHED_AT_ONCE]
                 for fetch in [asyncio.run_coroutine_threadsafe(_fetch(f), loop) for f in batch]:
                     # Dask redoes a dead worker's tasks, but would wait for ever if none were left.
+                    at_work = time.monotonic()
                     while not wait([fetch], CHECK_SECONDS).done:
                         self._await_workers()
+                        if not self._is_paused():
+                            at_work = time.monotonic()
+                        elif time.monotonic() - at_work > NO_WORKER_SECONDS:
+                            raise DataError(f"The workers have paused for lack of memory. {_ROOM}")
                     yield from fetch.result().blocks
 
     def _await_workers(self) -> int:
@@ -136,9 +149,15 @@ class Cluster:
                 raise DataError(
                     f"The scheduler at {self._address} has had no workers for {NO_WORKER_SECONDS} "
                     f"seconds. Start some with `dask worker {self._address}`."
+                    + (f" The last may have run out of memory. {_ROOM}" if self._threads else "")
                 )
             time.sleep(0.2)
         return sum(threads.values())
+
+    def _is_paused(self) -> bool:
+        """Dask starts no task on a worker near its memory limit, and may wait there for ever."""
+        states = self._client.run(_state, on_error="ignore", callback_timeout=ANSWER_SECONDS)
+        return "paused" in states.values() and "busy" not in states.values()
 
     def _check_versions(self) -> None:
         for package in _SHARED_PACKAGES:
@@ -160,11 +179,34 @@ class Cluster:
             yield
         except LogregError:
             raise
+        except distributed.KilledWorker:
+            raise DataError(
+                f"Workers of {self._address} died at the same step, again and again. Most likely "
+                f"they ran out of memory, which their logs will tell. {_ROOM}"
+            ) from None
         except Exception as error:
             raise DataError(
                 f"The cluster at {self._address} failed: {_reason(error)}. "
                 "See the logs of its scheduler and workers."
             ) from None
+
+
+def _state(dask_worker: distributed.Worker) -> str:
+    return "busy" if dask_worker.state.executing_count else dask_worker.status.name
+
+
+def _attempt(task: Callable[..., "_Part"], part: "_Part", steps: bytes) -> "_Part":
+    """On a worker. What fails here is no fault of the cluster, and must not pass for one."""
+    try:
+        return task(part, steps)
+    except LogregError:
+        raise
+    except MemoryError:
+        failure: LogregError = DataError(f"A worker ran out of memory. {_ROOM}")
+    except BaseException as error:  # a panic in polars is no Exception, and cannot be pickled
+        failure = unexpected(error)
+        failure.add_note(f"On a worker:\n{traceback.format_exc()}")
+    raise failure
 
 
 async def _fetch(future: Any) -> Any:
@@ -177,13 +219,32 @@ def _sealed(values: Sequence[Any]) -> bytes:
 
 
 class _Part:
-    """A worker's blocks. Dask needs their true size to leave them where they are."""
+    """A worker's blocks. Dask needs their true size to leave them where they are.
 
-    def __init__(self, blocks: list[Any]) -> None:
-        self.blocks = blocks
+    The `recipe` is the sealed pieces, and then each run of sealed steps that made blocks of them.
+    """
+
+    def __init__(self, blocks: list[Any] | None, recipe: tuple[bytes, ...] = ()) -> None:
+        self.blocks, self.recipe = blocks, recipe
 
     def __sizeof__(self) -> int:
-        return sum(block.__sizeof__() for block in self.blocks)
+        return sum(block.__sizeof__() for block in self.blocks or ())
+
+    def visit(self, steps: bytes, span: slice, consume: bool = False) -> Iterator[Any]:
+        """Each block after the steps. With `consume`, a block is freed once it has been used.
+
+        After a worker's death Dask may run a task again on a part that is used up. Its blocks are
+        then made anew.
+        """
+        blocks, runs = self.blocks, [steps]
+        if blocks is None:
+            blocks, runs = pickle.loads(self.recipe[0]), [*self.recipe[1:], steps]
+        elif consume:
+            self.blocks = None
+        waiting, all_steps = deque(blocks[span]), sum(map(pickle.loads, runs), ())
+        del blocks
+        while waiting:
+            yield apply(all_steps, waiting.popleft())
 
 
 class ClusterDataset(Dataset[T]):
@@ -212,7 +273,9 @@ class ClusterDataset(Dataset[T]):
         receive: Callable[[R], None] | None = None,
         consume: bool = False,
     ) -> Dataset[T]:
-        parts = self._cluster.submit(_map_part, self._parts, *self._steps)
+        parts = self._cluster.submit(
+            partial(_keep_part, consume=consume), self._parts, *self._steps
+        )
         kept: Dataset[T] = ClusterDataset(self._cluster, parts, self._blocks)
         if consume:
             self._parts.clear()  # the scheduler still knows how to make them again
@@ -227,15 +290,18 @@ class ClusterDataset(Dataset[T]):
         return kept
 
 
-def _blocks(part: _Part | bytes) -> list[Any]:
-    return pickle.loads(part) if isinstance(part, bytes) else part.blocks
+def _keep_part(part: _Part, steps: bytes, consume: bool) -> _Part:
+    blocks = part.visit(steps, slice(None), consume)
+    if part.blocks is None:
+        # Copied out of polars' allocator, which would hold on to memory that encoding frees.
+        blocks = map(deepcopy, blocks)
+    return _Part(list(blocks), (*part.recipe, steps))
 
 
-def _map_part(part: _Part | bytes, steps: bytes) -> _Part:
-    return _Part(list(map(partial(apply, pickle.loads(steps)), _blocks(part))))
+def _map_part(part: _Part, steps: bytes) -> _Part:
+    return _Part(list(part.visit(steps, slice(None))))
 
 
-def _sum_part(part: _Part | bytes, steps: bytes, start: int = 0, stop: int | None = None) -> _Part:
-    blocks = _blocks(part)[start:stop]
-    results = map(partial(apply, pickle.loads(steps)), blocks)
-    return _Part([reduce(merge, results)] if blocks else [])
+def _sum_part(part: _Part, steps: bytes, start: int = 0, stop: int | None = None) -> _Part:
+    results = part.visit(steps, slice(start, stop))
+    return _Part([reduce(merge, results, first) for first in results])

@@ -12,6 +12,7 @@ from logreg_cli.runtime.dataset import Dataset, R, Step, T, apply, merge
 from logreg_cli.runtime.memory import Memory
 from logreg_cli.runtime.progress import track
 from logreg_cli.runtime.scratch import Scratch, Spilled
+from logreg_cli.runtime.threads import limit_blas
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,7 +32,7 @@ class Machine:
     def _pool(self) -> "ThreadPoolExecutor":
         from concurrent.futures import ThreadPoolExecutor
 
-        return ThreadPoolExecutor(self.threads)
+        return ThreadPoolExecutor(self.threads, initializer=limit_blas)
 
     def close(self) -> None:
         if "_pool" in vars(self):

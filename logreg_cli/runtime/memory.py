@@ -2,20 +2,20 @@
 
 import math
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from logreg_cli import limits
 from logreg_cli.errors import DataError
+from logreg_cli.runtime import container
+from logreg_cli.runtime.threads import cores
 
 _FIXED_BYTES = 170_000_000  # the interpreter, its libraries and the solver
 _THREAD_BYTES = 50_000_000  # a piece of text while it is being parsed
 _FREE_COLUMNS = 8_000  # those allowances cover this many, and each further one adds to them
 _COLUMN_BYTES, _COLUMN_THREAD_BYTES = 3_000, 5_000
 _VAST_BLOCKS, _VAST_SCORES = 10_000, 1 << 18
-_CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 _MAPPED_BYTES = 320_000_000  # address space that is not memory: libraries' code, stacks, buffers
 _BYTES_PER_ARENA = 2_000_000_000  # glibc reserves 64 MB for each, by default for every thread
 _M_ARENA_MAX = -8
@@ -54,6 +54,10 @@ class Memory:
         spare = self.total - self._fixed - threads * self._per_thread
         return int(0.7 * spare)  # the rest is for Hessians, metrics and the allocator's slack
 
+    def for_decoding(self) -> int:
+        """For the rows of a typed file that wait to become blocks. No Hessian is built by then."""
+        return max(_THREAD_BYTES // 3, (self.total - self._fixed) // 10)
+
     def piece_factor(self, wanted: int) -> int:
         """How many times the usual size a wide table's pieces may be."""
         return wanted if wanted == 1 else min(wanted, max(1, self.total // 400_000_000))
@@ -81,19 +85,7 @@ class Memory:
 def available(root: Path = Path("/")) -> int:
     import psutil
 
-    return int(0.8 * min([psutil.virtual_memory().available, *_container_limits(root)]))
-
-
-def _container_limits(root: Path) -> Iterator[int]:
-    """The memory limits of this process's control group and of those above it."""
-    membership = root / "proc/self/cgroup"
-    lines = membership.read_text().splitlines() if membership.exists() else []
-    for group in {Path(line.split(":", 2)[-1].lstrip("/")) for line in lines}:
-        for folder in (group, *group.parents):
-            for name in map(Path, _CONTAINER_LIMITS):
-                limit = root / "sys/fs/cgroup" / name.parent / folder / name.name
-                if os.access(limit, os.R_OK) and (text := limit.read_text().strip()).isdigit():
-                    yield int(text)
+    return int(0.8 * min([psutil.virtual_memory().available, *container.memory_limits(root)]))
 
 
 @cache
@@ -129,11 +121,6 @@ def spare_address_space() -> None:
         # polars reads these when it is imported.
         os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,retain:false,background_thread:false")
         os.environ.setdefault("POLARS_MAX_THREADS", str(Memory(limit).threads(cores())))
-
-
-def cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return usable or 1
 
 
 @cache

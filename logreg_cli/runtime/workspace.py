@@ -5,15 +5,16 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from logreg_cli.errors import UsageError
 from logreg_cli.options.settings import Settings
 from logreg_cli.runtime.dataset import Dataset, T
 from logreg_cli.runtime.local import Machine
-from logreg_cli.runtime.memory import Memory, cores, spare_address_space
+from logreg_cli.runtime.memory import Memory, spare_address_space
+from logreg_cli.runtime.threads import cores, limit_blas, limit_polars
 
 _FORKED_FLAG = 0x40  # Linux's PF_FORKNOEXEC
 
@@ -23,29 +24,26 @@ class Workspace(Protocol):
         """Each item as a block. A table of very many `columns` leaves less memory for them."""
 
 
-@cache
-def _thread_pools() -> Any:
-    """Found once, as searching the loaded libraries takes longer than scoring a small table."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 @contextmanager
 def open_workspace(settings: Settings) -> Iterator[Workspace]:
     spare_address_space()
     polars_works()  # settled now, while none of our threads is starting
     with ExitStack() as stack:
-        # Blocks run side by side, and one BLAS thread each keeps the sums reproducible.
-        if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-        threads = Memory(settings.memory).threads(settings.threads or cores())
+        stack.enter_context(limit_blas())
+        threads = settle_threads(settings)
         if settings.cluster:
             from logreg_cli.runtime.cluster import connect
 
             yield stack.enter_context(connect(settings.cluster, threads))
         else:
             yield stack.enter_context(closing(Machine(threads, Memory(settings.memory))))
+
+
+def settle_threads(settings: Settings) -> int:
+    """How many the job gets. polars is held to as many, if it has not been imported yet."""
+    threads = Memory(settings.memory).threads(settings.threads or cores())
+    limit_polars(1 if settings.cluster else threads)  # local workers inherit it
+    return threads
 
 
 def polars_works() -> bool:

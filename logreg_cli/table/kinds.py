@@ -115,6 +115,8 @@ def judge_text(spellings: Counter[str], name_suggests: str | None, trusted: bool
     truths = present["true"] + present["false"]
     if truths and truths + present["0"] + present["1"] >= 0.9 * total:
         return BOOLEAN
+    if present.keys() == {"t", "f"}:  # as PostgreSQL writes them
+        return BOOLEAN
     if not trusted and distinct > 2:
         named = (
             name_suggests == SURE

@@ -1,13 +1,16 @@
 """A real scheduler and worker processes, on loopback."""
 
 import gzip
+import math
 import os
 import pickle
 import signal
 import socket
 import subprocess
 import sys
+import weakref
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -175,6 +178,55 @@ def test_a_worker_killed_mid_fit_changes_nothing(dask, shards, monkeypatch):
         dask.await_workers()
     assert len(rounds) > 12
     assert model.saved.coefficients == expected.saved.coefficients
+
+
+def test_a_part_frees_its_blocks_as_it_is_used_up_and_can_make_them_again():
+    def steps(*functions):
+        return cluster._sealed(functions)
+
+    source = cluster._Part(None, (cluster._sealed([1, 2, 3]),))
+    part = cluster._keep_part(source, steps(np.ones), consume=False)
+    alive = [weakref.ref(block) for block in part.blocks]
+    visit = part.visit(steps(np.sum), slice(None), consume=True)
+    assert next(visit) == 1
+    assert [block() is not None for block in alive] == [False, True, True]
+    assert cluster._sum_part(part, steps(np.sum)).blocks == [6]
+
+
+@pytest.mark.parametrize(
+    ("step", "item", "code", "message"),
+    [(math.sqrt, -1, 5, "Unexpected ValueError"), (bytes, 2**62, 3, "ran out of memory")],
+)
+def test_a_failure_on_a_worker_is_told_from_one_of_the_cluster(dask, step, item, code, message):
+    with (
+        cluster.connect(dask.address, 1) as workers,
+        pytest.raises(logreg_cli.LogregError, match=message) as caught,
+    ):
+        workers.dataset([item], 1).sum(step)
+    assert caught.value.exit_code == code
+
+
+def test_workers_that_die_or_pause_name_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0.5)
+    monkeypatch.setattr(cluster, "CHECK_SECONDS", 0.1)
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+
+    def limit(size, dask_worker):
+        dask_worker.memory_manager.memory_limit = size
+
+    def await_status(status):
+        ask = partial(dask.client.run, lambda dask_worker: dask_worker.status.name)
+        wait_until(lambda: set(ask().values()) == {status})
+
+    with running(tmp_path, workers=1) as dask, cluster.connect(dask.address, 1) as workers:
+        dask.client.run(limit, 1)
+        await_status("paused")
+        with pytest.raises(DataError, match=r"paused for lack of memory.*--memory-limit"):
+            workers.dataset([1], 1).sum(abs)
+        dask.client.run(limit, 10**12)
+        await_status("running")
+        with pytest.raises(DataError, match=r"died .* out of memory.*--memory-limit"):
+            workers.dataset([1], 1).sum(os._exit)
 
 
 def test_a_bad_cell_names_its_file_and_line(dask, shards, logreg):

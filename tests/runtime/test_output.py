@@ -13,7 +13,7 @@ from logreg_cli import DataError, UsageError
 from logreg_cli.runtime.output import atomic_write, check_outputs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev and /proc")
-ROWS = "x,y\n" + "0.5,0\n1.5,1\n2.5,0\n3.5,1\n" * 50
+ROWS = "x,y\n" + "0.5,0\n1.5,1\n2.5,0\n3.5,1\n0.5,0\n1.5,0\n2.5,1\n3.5,1\n" * 25
 
 
 @pytest.fixture(autouse=True)
