@@ -1,6 +1,7 @@
 """A workbook's sheet as delimited text, with each cell's whole value."""
 
 import logging
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 import fastexcel
 import polars as pl
 
+from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, quote, quoted, suggestion
 from logreg_cli.frozen import replace
 from logreg_cli.options.settings import Settings
@@ -17,9 +19,11 @@ from logreg_cli.readers import cells, xlsx
 from logreg_cli.readers.files import Converted, EmptyTable, File
 from logreg_cli.readers.layout import Expected
 from logreg_cli.readers.text import TextSource
+from logreg_cli.runtime.memory import Memory
 
 _DELIMITER = "\x1f"  # no one types it, so no line of a cell's text can pass for a row
 _FAILURES = (fastexcel.FastExcelError, pl.exceptions.PolarsError, *xlsx.FAILURES)
+_FIXED_BYTES, _CELL_BYTES = 170_000_000, 60  # as measured, beside two copies of the sheet's XML
 _DOUBLE_DIGITS = 16  # past these, the digits of a fraction are noise from its binary form
 _THREE_DECIMALS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 _TIME_OF_DAY = r"^1899-12-31 (\d\d:\d\d:\d\d)"  # Excel puts a bare time on its day 0
@@ -33,10 +37,12 @@ logging.getLogger("calamine").addHandler(logging.NullHandler())
 class Sheet(Converted):
     unit = "row"
 
-    def __init__(self, origin: File, wanted: str | None) -> None:
+    def __init__(self, origin: File, wanted: str | None, memory: Memory | None = None) -> None:
+        """A worker gives no `memory`, as the sheet has been found to fit."""
         content = origin.read(0, origin.size)
         with _workbook_errors(origin.name):
-            sheet, self.notes = _choose_sheet(origin.name, content, wanted)
+            sheet, self.notes = _choose_sheet(origin.name, content, wanted, memory)
+            _require_room(origin.name, content, sheet, memory)
             name = f"{origin.name}, sheet {quote(sheet)}"
             frame = _sheet_text(name, content, sheet)
         if not xlsx.is_xlsx(content):
@@ -59,7 +65,7 @@ class Sheet(Converted):
 
 
 def sheet_source(file: File, settings: Settings, expected: Expected) -> TextSource:
-    sheet = Sheet(file, settings.sheet)
+    sheet = Sheet(file, settings.sheet, Memory(settings.memory))
     skipped = settings.skip_rows and sheet.lines_in(settings.skip_rows)
     source = TextSource(sheet, replace(settings, delimiter=_DELIMITER, skip_rows=skipped), expected)
     source.notes += sheet.notes
@@ -78,7 +84,24 @@ def _workbook_errors(name: str) -> Iterator[None]:
         ) from None
 
 
-def _choose_sheet(name: str, content: bytes, wanted: str | None) -> tuple[str, list[str]]:
+def _require_room(name: str, content: bytes, sheet: str, memory: Memory | None) -> None:
+    """The engine holds a sheet whole, with its empty cells, and ends the process if it cannot."""
+    if memory is None or not xlsx.is_xlsx(content):
+        return
+    for size, rows, columns in xlsx.extents(content, sheet):
+        needed = _FIXED_BYTES + 2 * size + _CELL_BYTES * rows * columns
+        if needed <= max(memory.total, limits.LEAST_MEMORY):
+            return
+    raise DataError(
+        f"{name}, sheet {quote(sheet)} reaches to row {rows:,} and column {columns:,}. It needs "
+        f"about {math.ceil(needed / 1e6)}MB of memory, and the bound is {memory.total // 10**6}MB. "
+        "Clear any stray cells outside the table, save it as CSV, or raise --memory."
+    )
+
+
+def _choose_sheet(
+    name: str, content: bytes, wanted: str | None, memory: Memory | None
+) -> tuple[str, list[str]]:
     """The sheet, and a notice if others that hold something were passed over."""
     sheets = fastexcel.read_excel(content).sheet_names
     if wanted is not None:
@@ -90,6 +113,8 @@ def _choose_sheet(name: str, content: bytes, wanted: str | None) -> tuple[str, l
         )
     if len(sheets) == 1:
         return sheets[0], []
+    for sheet in sheets:
+        _require_room(name, content, sheet, memory)
     filled = {sheet: _cells_a_row(_read(content, sheet, dtypes="string")) for sheet in sheets}
     used = [sheet for sheet in sheets if any(filled[sheet])]
     tables = [sheet for sheet in used if sum(n > 1 for n in filled[sheet]) > 1] or used

@@ -2,6 +2,7 @@
 
 import datetime
 import zipfile
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -177,3 +178,33 @@ def test_an_empty_workbook():
 def test_the_settings_of_a_text_shard_do_not_touch_a_workbook():
     rest = write(text(ROWS[30:], delimiter=":"))
     assert_fits(train([workbook(TABLE[:31]), rest], encoding="cp1252", delimiter=":"))
+
+
+def with_far_cell(row, column, value):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, cells in enumerate(TABLE):
+            sheet.write_row(number, 0, cells)
+        sheet.write(row - 1, column - 1, value, book.add_format({"bold": True}))
+    return "book.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "memory"), [(1_048_576, 16_384, None), (100_000, 30, "250MB")]
+)
+def test_a_sheet_that_would_not_fit_in_memory_is_refused(row, column, memory):
+    with pytest.raises(DataError, match=f"row {row:,} and column {column:,}.*--memory"):
+        train(with_far_cell(row, column, "stray"), memory=memory)
+
+
+def test_a_far_cell_with_only_a_format_takes_no_room():
+    assert train(with_far_cell(1_048_576, 16_384, None), memory="250MB").fit.rows == len(ROWS)
+
+
+@pytest.mark.parametrize("flag", [0x01, 0x20], ids=["password", "patched"])
+def test_an_archive_that_python_cannot_unpack_is_a_clean_error(flag):
+    content = bytearray(Path(workbook(TABLE)).read_bytes())
+    content[content.rindex(b"PK\1\2", 0, content.rindex(b"xl/workbook.xml")) + 8] |= flag
+    Path("book.xlsx").write_bytes(content)
+    with pytest.raises(DataError, match=r"Cannot read book\.xlsx as a workbook"):
+        train("book.xlsx")
