@@ -14,7 +14,7 @@ from logreg_cli.readers.piece import Cells, Plan, check_shape, piece_rows
 from logreg_cli.readers.series import as_text, frame_cells
 from logreg_cli.runtime.workspace import require_polars
 
-_POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 HEAD_ROWS = 20
 
 
@@ -114,6 +114,6 @@ def with_column(frame: pl.DataFrame, position: int, name: str, values: np.ndarra
 def read_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except (*_POLARS_FAILURES, OSError, ValueError, OverflowError) as error:
+    except (*POLARS_FAILURES, OSError, ValueError, OverflowError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise DataError(f"Cannot read {name}: {reason}.") from None

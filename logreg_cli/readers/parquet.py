@@ -15,7 +15,13 @@ import polars as pl
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.files import File
 from logreg_cli.readers.folders import Part
-from logreg_cli.readers.frames import HEAD_ROWS, FramePiece, TypedSource, read_errors
+from logreg_cli.readers.frames import (
+    HEAD_ROWS,
+    POLARS_FAILURES,
+    FramePiece,
+    TypedSource,
+    read_errors,
+)
 from logreg_cli.readers.piece import piece_rows
 from logreg_cli.runtime.memory import Memory
 
@@ -125,5 +131,5 @@ def _declared_by_pandas(content: str | bytes) -> dict[str, str]:
         # An index that only counts the rows is described there, but has no column.
         index = [name for name in described["index_columns"] if isinstance(name, str)]
         return dict.fromkeys(categories, "category") | dict.fromkeys(index, "identifier")
-    except (KeyError, TypeError, ValueError, OSError, pl.exceptions.PolarsError):
+    except (KeyError, TypeError, ValueError, OSError, *POLARS_FAILURES):
         return {}

@@ -95,3 +95,11 @@ def test_a_value_that_python_cannot_hold_is_a_clean_error():
 def test_damaged_notes_of_pandas_are_passed_over():
     notes = {"index_columns": [], "columns": [{"field_name": [], "pandas_type": "categorical"}]}
     assert train(write(COLUMNS, {"pandas": json.dumps(notes)})).fit.rows == ROWS
+
+
+def test_a_panic_over_the_notes_of_pandas_does_not_escape(monkeypatch):
+    def panic(_):
+        raise pl.exceptions.PanicException("a key with no value")
+
+    monkeypatch.setattr(pl, "read_parquet_metadata", panic)
+    assert train(write(COLUMNS)).fit.rows == ROWS
