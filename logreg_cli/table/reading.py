@@ -175,7 +175,8 @@ def _blank_out_huge(numbers: Floats) -> list[BadCells]:
     for column in np.flatnonzero(huge.any(axis=1)).tolist():
         rows = np.flatnonzero(huge[column])
         bad.append((column, rows, Text.of(map(str, numbers[column, rows]))))
-    numbers[huge] = np.nan
+    # Also a signalling NaN, such as R's NA, which would make NumPy warn at every sum.
+    np.copyto(numbers, np.nan, where=huge | np.isnan(numbers))
     return bad
 
 

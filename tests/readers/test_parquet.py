@@ -103,3 +103,11 @@ def test_a_panic_over_the_notes_of_pandas_does_not_escape(monkeypatch):
 
     monkeypatch.setattr(pl, "read_parquet_metadata", panic)
     assert train(write(COLUMNS)).fit.rows == ROWS
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_signalling_nan_is_a_gap_like_any_other():
+    quiet, signalling = X.copy(), X.copy()
+    quiet[5], signalling.view(np.uint64)[5] = np.nan, 0x7FF00000000007A2  # R's NA
+    found, expected = (train(write(COLUMNS | {"x": x})) for x in (signalling, quiet))
+    assert found.coefficients == expected.coefficients
