@@ -48,6 +48,10 @@ def predict(
     output = None if output == "-" else output
     check_outputs([output], [*job.inputs, model_path])
 
+    from logreg_cli.runtime.workspace import settle_threads
+
+    settle_threads(job.settings)  # before the writer imports polars
+
     from logreg_cli.jobs.predict import PredictionRun
     from logreg_cli.reports.predictions import FORMULA_NOTICE, PredictionWriter
 

@@ -21,7 +21,7 @@ from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.draws import mixed, uniform_draws
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
-from logreg_cli.table.weights import COUNTS
+from logreg_cli.table.splits import divides_rows
 
 Hashes = np.ndarray  # of uint64
 
@@ -76,7 +76,7 @@ class Known(Frozen, frozen=True):
 
 def may_split_copies(table: Table, learned: Learned, settings: Settings) -> bool:
     """A few columns mostly show that too few rows repeat, which spares comparing them whole."""
-    if table.columns.weight_kind == COUNTS and not (table.order or table.roles.group):
+    if not (table.order or table.roles.group) and divides_rows(table):
         return False  # the people of one row are shared out between the sides on purpose
     plan = learned.schema.plan
     numbers, texts = (own[:: 1 + len(own) // _GLANCED] for own in (plan.numbers, plan.texts))

@@ -117,7 +117,8 @@ class Ranking:
 
     @property
     def precisions(self) -> Floats:
-        return self.hits / (self.hits + self.negatives - self.below)
+        called = self.hits + (self.negatives - self.below)
+        return np.divide(self.hits, called, out=np.ones(len(called)), where=called > 0)
 
     @cached_property
     def average_precision(self) -> float | None:

@@ -33,17 +33,17 @@ _ADDRESS = (  # e-mail, UUID or hash, IP, social security and telephone numbers
     r"[^@ ]+@[^@ ]+\.[a-z]{2,}|\{?(?:[\da-f]-?){16,}\}?|\d{1,3}(?:\.\d{1,3}){3}"
     r"|\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}|\+\d[\d ()-]{8,}\d"
 )
-_ENTITY = (
+ENTITIES = (
     "user|customer|cust|client|patient|subject|participant|respondent|person|member|account"
     "|employee|emp|student|household|invoice|phone"
 )
 _IDENTIFIER_NAME = re.compile(
     r"(?:.*[\W_])?(?:id|uu?id|guid|ssn)|id[\W_].*|unnamed.*|#|\.\.\.1|"
-    rf"|(?:row|line)[\W_]?(?:names?|num|number|no)|(?:{_ENTITY})[\W_]?(?:id|no\.?|nr|num|number|key)"
+    rf"|(?:row|line)[\W_]?(?:names?|num|number|no)|(?:{ENTITIES})[\W_]?(?:id|no\.?|nr|num|number|key)"
 )
 _ENTITY_NAME = re.compile(
     r"patient|subject|participant|respondent|(?:.*[\W_])?key"
-    rf"|(?:(?:{_ENTITY}|full|first|last|sur)[\W_]?)?name"
+    rf"|(?:(?:{ENTITIES}|full|first|last|sur)[\W_]?)?name"
 )
 _COUNTER_NAME = re.compile(
     r"(?!week|day|month|year).*(?:id|index|idx|no\.?|nr|num|number)|row|obs|record|serial|case"

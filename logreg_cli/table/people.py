@@ -30,7 +30,7 @@ def repeated_people(table: Table, settings: Settings, workspace: Workspace) -> s
 
 def _is_of_people(name: str) -> bool:
     """And not of shops or products."""
-    return bool(re.search(rf"^id$|{kinds._ENTITY}|mail|ssn|name$", cells.fold(name)))
+    return bool(re.search(rf"^id$|{kinds.ENTITIES}|mail|ssn|name$", cells.fold(name)))
 
 
 def _repeating(names: tuple[str, ...], numbered: Numbered) -> list[str]:

@@ -10,13 +10,16 @@ from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.readers import cells
+from logreg_cli.table.kinds import CATEGORY
+from logreg_cli.table.levels import LEAST_ROWS
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.timeline import Split, Timeline
-from logreg_cli.table.weights import COUNTS
+from logreg_cli.table.weights import COUNTS, WeightSums
 
 Assignment = Callable[[Rows, int], Floats]  # how much of each row's weight a part gets
 
+_LARGE_COUNT, _LEAST_TWINS, _COMPARED_COLUMNS = 10, 0.05, 20
 _MOST_DRAWN = 10**9  # NumPy's limit for drawing without replacement
 
 
@@ -48,6 +51,35 @@ def _keyed_part(number: int, key: Callable[[Rows], np.ndarray], rows: Rows, part
     return rows.weight * (key(rows) % number == part)
 
 
+def divides_rows(table: Table) -> bool:
+    """Whether a random split shares out the people of one row.
+
+    Where counts are large, the same values should occur with several labels. If none do, a row is
+    one case of a survey, and a model would recognise it on the other side.
+    """
+    if table.columns.weight_kind != COUNTS:
+        return False
+    weights = table.rows.sum(WeightSums.of)
+    if table.columns.trials or weights.total < _LARGE_COUNT * weights.rows:
+        return True
+    categories = [name for name, kind in table.kind_of.items() if kind == CATEGORY]
+    twins, sizes = table.rows.sum(
+        partial(_twins, tuple(table.notations), categories, len(table.labels.classes))
+    )
+    return bool(twins >= _LEAST_TWINS * sizes.sum() or sizes.min() < LEAST_ROWS)
+
+
+def _twins(
+    numbers: tuple[str, ...], categories: list[str], classes: int, rows: Rows
+) -> tuple[int, Ints]:
+    """How many rows have an equal one of another class, and each class's rows."""
+    codes = [rows.texts[name].codes for name in categories]
+    values = np.nan_to_num(np.vstack([rows.columns(numbers), *codes])[:_COMPARED_COLUMNS])
+    order = np.lexsort([rows.y, *values])
+    twins = ~np.diff(values[:, order]).any(axis=0) & (np.diff(rows.y[order]) != 0)
+    return int(twins.sum()), np.bincount(rows.y, minlength=classes)
+
+
 def derive_seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
@@ -64,7 +96,7 @@ def _select(assignment: Assignment, part: int, inside: bool, rows: Rows) -> Rows
 
 def _assign(table: Table, shares: Floats, seed: int) -> tuple[Assignment, Ints]:
     """The assignment of rows to parts of these shares, and the size of each class."""
-    classes, counted = table.labels.modelled, table.columns.weight_kind == COUNTS
+    classes, counted = table.labels.modelled, divides_rows(table)
     counts = dict(table.rows.map(partial(_class_counts, len(classes), counted)))
     sizes = np.sum(list(counts.values()), axis=0)
     if small := [name for name, size in zip(classes, sizes, strict=True) if size < 2]:

@@ -73,7 +73,8 @@ class Surface(Numeric, frozen=True, tag="surface"):
                 fits and isinstance(factor, Numeric | Categorical) and len(slots) == len(centres)
             ):
                 return False
-        return prod(map(len, self.levels)) == len(self.means) and super().is_sound()
+        finite = all(abs(centre) < 1e200 for own in self.centres for centre in own)
+        return finite and prod(map(len, self.levels)) == len(self.means) and super().is_sound()
 
 
 def own_slots(factor: Term) -> Ints:

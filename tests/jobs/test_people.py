@@ -45,6 +45,14 @@ def test_other_rows_are_split_freely(frame, settings):
     assert multitest(frame, runs=1, **settings)["scored_on"] == "5 stratified folds"
 
 
+def test_whole_survey_weights_put_no_row_on_both_sides():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 60))).add_prefix("x")
+    frame = frame.assign(w=random.integers(800, 3000, 300), y=random.integers(2, size=300))
+    model = train(frame, weight="w", holdout=0.3)
+    assert (model.fit.rows, model.training.test["rows"]) == (210, 90)
+
+
 def test_a_text_that_only_one_class_has_is_a_leak():
     frame = visits().drop(columns="patient_id")
     frame.insert(0, "reason", np.where(frame.y, "too dear for us", ""))

@@ -46,10 +46,12 @@ def test_each_counted_person_is_held_out_once(largest, monkeypatch):
     monkeypatch.setattr("logreg_cli.readers.piece._LEAST_ROWS", 7)
     monkeypatch.setattr("logreg_cli.readers.piece.PIECE_CELLS", 1)
     counts = np.random.default_rng(0).integers(1, largest, 30)
-    frame = pd.DataFrame({"x": np.arange(30) + 0.5, "n": counts, "y": np.arange(30) % 3})
+    frame = pd.DataFrame({"x": np.arange(30) // 3 + 0.5, "n": counts, "y": np.arange(30) % 3})
 
     def by_row(rows):
-        return rows.sum(lambda r: np.bincount(r.numbers[0].astype(int), r.weight, 30).astype(float))
+        return rows.sum(
+            lambda r: np.bincount(3 * r.numbers[0].astype(int) + r.y, r.weight, 30) + 0.0
+        )
 
     with open_workspace(settings := Settings(weight="n")) as workspace:
         splits = list(folds(load_task([frame], settings, workspace).table, 5, seed=0))
