@@ -6,6 +6,7 @@ Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, s
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -15,12 +16,15 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.errors import FitError
 from logreg_cli.frozen import Frozen, replace
-from logreg_cli.matrix import Floats, Ints, Mask, links
+from logreg_cli.matrix import Floats, Ints, Mask, links, pairs
 from logreg_cli.matrix.block import Block, sum_chunks
+from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.quadratic import Quadratic
+from logreg_cli.matrix.triangles import inverse_triangle
 from logreg_cli.runtime.dataset import Dataset, R
 
 _GOLDEN_RATIO = 0.6180339887498949
+_SMALL_BLOCK = 1000  # rows: a visit to fewer costs more than the arithmetic on them
 
 
 class Design(Frozen, frozen=True):
@@ -140,8 +144,8 @@ class Objective(Frozen, frozen=True):
         weights[self.free] = w
         return weights
 
-    def sum(self, function: Callable[[Block], R]) -> R:
-        return self.blocks.sum(partial(sum_chunks, self.outputs, function))
+    def sum(self, function: Callable[[Block], R], points: int = 1) -> R:
+        return self.blocks.sum(partial(sum_chunks, self.outputs * points, function))
 
     def at(self, w: Floats) -> Point:
         return Point(self, w)
@@ -149,8 +153,7 @@ class Objective(Frozen, frozen=True):
     def at_each(self, ws: Sequence[Floats]) -> list[Point]:
         """Several points for one visit to the rows, and one matrix product."""
         stacked = np.stack([self.matrix(w) for w in ws], axis=1)
-        sums = partial(sum_chunks, self.outputs * len(ws), partial(_stacked_loss_sums, stacked))
-        losses, gradients = self.blocks.sum(sums)
+        losses, gradients = self.sum(partial(_stacked_loss_sums, stacked), len(ws))
         return [
             Point(self, w, DataTerms(loss, loss, gradients[:, i]))
             for i, (w, loss) in enumerate(zip(ws, losses.tolist(), strict=True))
@@ -191,17 +194,24 @@ class Objective(Frozen, frozen=True):
         if chosen is not None and len(chosen) < self.size:
             outputs, slots = outputs[chosen], slots[chosen]
         hessian = self.loss_hessian(self.matrix(w), outputs, slots, precision)
-        hessian[np.diag_indices(len(slots))] += self.ridge[slots]
-        if self.prior:
-            hessian += self.prior.hessian(outputs, slots)
+        self._add_penalty(hessian, outputs, slots)
         intercepts = np.flatnonzero(slots == 0)
         if self.design.intercept and len(intercepts) == self.outputs > 1 and not self.prior:
             # Shifting every intercept alike changes nothing, so give that direction a curvature.
             hessian[np.ix_(intercepts, intercepts)] += hessian[intercepts, intercepts].mean()
         return hessian
 
+    def _add_penalty(self, hessian: Floats, outputs: Ints, slots: Ints) -> None:
+        if self.l2:
+            hessian[np.diag_indices(len(slots))] += self.ridge[slots]
+        if self.prior:
+            hessian += self.prior.hessian(outputs, slots)
+
     def loss_hessian(self, weights: Floats, outputs: Ints, slots: Ints, precision: type) -> Floats:
         """The loss's second derivatives among the weights of these sorted outputs and slots."""
+        if crossing := pairs.Crossing.of(outputs, slots):
+            crossed = self.sum(partial(_crossed_hessian_sums, weights, crossing, precision))
+            return crossing.whole(crossed.astype(np.float64, copy=False))
         sums = partial(_hessian_sums, weights, outputs, slots, precision)
         return self.sum(sums).astype(np.float64, copy=False)
 
@@ -229,20 +239,44 @@ class FirthObjective(Objective, frozen=True):
     """The loss minus half the log-determinant of its Hessian, for two classes (Firth 1993)."""
 
     def at_each(self, ws: Sequence[Floats]) -> list[Point]:
-        return [self.at(w) for w in ws]  # each has a Hessian of its own
+        terms = self._terms_of_each(np.concatenate([self.matrix(w) for w in ws]))
+        return [Point(self, w, own) for w, own in zip(ws, terms, strict=True)]
 
     def data_terms(self, weights: Floats) -> DataTerms:
-        information = self.hessian(weights[self.free])
-        scale = np.sqrt(np.diag(information))
-        try:
-            factor = np.linalg.cholesky(information / np.outer(scale, scale))
-        except np.linalg.LinAlgError:
-            return DataTerms(np.inf, np.inf, np.zeros_like(weights))
-        inverse = np.zeros((weights.size, weights.size))
-        root = np.linalg.inv(factor) / scale
-        inverse[np.ix_(self.slots, self.slots)] = root.T @ root
-        loss, gradient = self.sum(partial(_firth_sums, weights, inverse))
-        return DataTerms(loss, loss - np.log(np.diag(factor) * scale).sum(), gradient)
+        return self._terms_of_each(weights)[0]
+
+    def written_out(self) -> "FirthObjective":
+        """The same function, unpenalised, on few blocks of dense free slots: for many visits."""
+        design, size = self.design, self.size
+        blocks = self.blocks.view(partial(_written_out, self.fixed, self.slots)).keep()
+        before = np.inf
+        while design.rows / _SMALL_BLOCK < len(blocks) < before and len(blocks) > 1:
+            before, blocks = len(blocks), blocks.gathered()
+        design = replace(
+            design, dense=size, entries=0, one_hot=(), sparse=0, mass=design.mass[self.slots]
+        )
+        free = np.ones((1, size), bool)
+        return FirthObjective(blocks, design, free, np.zeros(free.shape), np.zeros(size))
+
+    def _terms_of_each(self, weights: Floats) -> list[DataTerms]:
+        """For each row of weights. One visit gives all Hessians, and another all gradients."""
+        points, slots = weights.shape
+        hessians = self.sum(partial(_each_hessian_sums, weights, self.slots), points)
+        inverses, halves = np.zeros((points, slots, slots)), np.full(points, -np.inf)
+        among = np.ix_(self.slots, self.slots) if self.size < slots else ...
+        for point, hessian in enumerate(hessians):
+            self._add_penalty(hessian, 0 * self.slots, self.slots)
+            scale = np.sqrt(np.diag(hessian))
+            with suppress(np.linalg.LinAlgError):
+                root = (
+                    inverse_triangle(np.linalg.cholesky(hessian / scale / scale[:, None])) / scale
+                )
+                inverses[point][among], halves[point] = root.T @ root, -np.log(np.diag(root)).sum()
+        losses, gradients = self.sum(partial(_firth_sums, weights, inverses), points)
+        return [
+            DataTerms(loss, loss - half, gradient[None])
+            for loss, half, gradient in zip(losses.tolist(), halves, gradients, strict=True)
+        ]
 
 
 def _loss_sums(weights: Floats, block: Block) -> tuple[float, Floats]:
@@ -263,16 +297,43 @@ def _stacked_loss_sums(weights: Floats, block: Block) -> tuple[Floats, Floats]:
     return losses, block.sums(slopes).reshape(weights.shape)
 
 
-def _firth_sums(weights: Floats, inverse: Floats, block: Block) -> tuple[float, Floats]:
+def _written_out(fixed: Floats, slots: Ints, block: Block) -> Block:
+    return Block(Dense(block.columns(slots)), (), block.y, block.weight, block.scores(fixed)[0])
+
+
+def _each_hessian_sums(weights: Floats, slots: Ints, block: Block) -> Floats:
     scores = block.scores(weights)
-    loss, slopes = links.losses(scores, block.y)
+    curvatures = links.variances(scores.reshape(1, -1)).reshape(scores.shape) * block.weight
+    block, places = block.restrict(slots)
+    grams = block.grams(curvatures)
+    return grams if grams.shape[1] == len(places) else grams[:, places[:, None], places]
+
+
+def _firth_sums(weights: Floats, inverses: Floats, block: Block) -> tuple[Floats, Floats]:
+    scores, shape = block.scores(weights).reshape(1, -1), (len(weights), len(block))
+    loss, slopes = links.losses(scores, np.tile(block.y, len(weights)))
     q, p = links.probabilities(scores)
-    slopes += p * q * block.quadratic_forms(inverse) * (p - 0.5)
-    return float(loss @ block.weight), block.sums(slopes * block.weight)
+    slopes += p * q * block.quadratic_forms_of_each(inverses).ravel() * (p - 0.5)
+    return loss.reshape(shape) @ block.weight, block.sums(slopes.reshape(shape) * block.weight)
 
 
 def _with_curvature(weights: Floats, function: Callable[[Block, Floats], R], block: Block) -> R:
     return function(block, links.variances(block.scores(weights)) * block.weight)
+
+
+def _crossed_hessian_sums(
+    weights: Floats, crossing: pairs.Crossing, precision: type, block: Block
+) -> Floats:
+    """As `_hessian_sums`, packed."""
+    x = block.columns(crossing.slots).astype(precision, copy=False)
+    p = links.probabilities(block.scores(weights))
+    variances = (p * links.complements(p) * block.weight)[crossing.outputs].astype(precision)
+    crossed = pairs.crossed_grams(
+        x, (p[crossing.outputs] * np.sqrt(block.weight)).astype(precision)
+    )
+    crossed *= -1
+    crossed[np.diag(pairs.places(len(variances)))] = pairs.grams(x, variances)
+    return crossed
 
 
 def _hessian_sums(

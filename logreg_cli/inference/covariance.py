@@ -6,6 +6,7 @@ import numpy as np
 
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Mask
+from logreg_cli.matrix.block import spans_of
 from logreg_cli.model.model import SavedCovariance
 from logreg_cli.model.packing import lower_triangle, packed, symmetric, unpacked
 from logreg_cli.terms.schema import Schema, Units
@@ -23,12 +24,11 @@ class Reporting(Frozen, frozen=True):
     @classmethod
     def of(cls, schema: Schema, units: Units, free: Mask) -> "Reporting":
         rows = np.zeros((np.count_nonzero(free),) * 2)
-        outputs = np.nonzero(free)[0]
-        for output, slots in enumerate(free):
+        sizes = np.empty(len(rows))
+        for slots, span in zip(free, spans_of(free.sum(axis=1)), strict=True):
             reported = schema.reported(schema.convert(_one_at_a_time(slots), units, schema.units))
-            rows[np.ix_(outputs == output, outputs == output)] = reported[:, slots].T
-        sizes = np.abs(rows).max(axis=1, initial=1e-300)
-        rows /= sizes[:, None]
+            sizes[span] = np.abs(reported[:, slots]).max(axis=0, initial=1e-300)
+            rows[span, span] = reported[:, slots].T / sizes[span, None]
         return cls(rows, sizes)
 
 
@@ -46,9 +46,11 @@ class Covariance(Frozen, frozen=True):
 
     def standard_errors(self) -> Floats:
         """(outputs, slots), of the coefficients as they are reported. One not fitted has 0."""
-        errors, rows = np.zeros(self.free.shape), self.reporting.rows
-        variances = np.einsum("ij,ij->i", rows, rows @ self.matrix)
-        errors[self.free] = self.reporting.sizes * np.sqrt(np.maximum(variances, 0))
+        errors, variances = np.zeros(self.free.shape), []
+        for span in spans_of(self.free.sum(axis=1)):  # a class's coefficients are its own affair
+            rows = self.reporting.rows[span, span]
+            variances.append(np.einsum("ij,ij->i", rows, rows @ self.matrix[span, span]))
+        errors[self.free] = self.reporting.sizes * np.sqrt(np.maximum(np.concatenate(variances), 0))
         return errors
 
     def saved(self) -> SavedCovariance:

@@ -14,6 +14,7 @@ from logreg_cli.model.scoring import Scorer
 from logreg_cli.objective import Objective, Point
 from logreg_cli.options.settings import Settings, flag
 from logreg_cli.solvers import SOLVERS, TUNING
+from logreg_cli.solvers.auto import polished
 from logreg_cli.solvers.linear import Cholesky
 from logreg_cli.solvers.loop import Iterate, Solution, minimise, plan_run
 
@@ -118,7 +119,7 @@ def fit(
 
     hessian = None
     if may_separate and (solution.converged or settings.iters is None):
-        point, hessian = finite_optimum(objective, schema, solution.point)
+        point, hessian = finite_optimum(objective, schema, polished(objective, solution.last))
         solution = replace(solution, last=solution.last._replace(point=point))
     if exact and not solution.converged:
         raise FitError(

@@ -67,7 +67,7 @@ def _with_rows(
     """With the best tests that the fit allows, and a covariance if `margins` lack one."""
     fit, objective = model.fit, point.objective
     objective.check_hessian_size(objective.size, "Testing terms", "Raise it, or leave out DATA.")
-    inverse = Cholesky(objective.hessian(point.w)).solve(np.eye(objective.size))
+    inverse = Cholesky(objective.hessian(point.w)).inverse()
     optimum = Optimum(problem, point, inverse)
     covariance, clusters = optimum.covariance(fit.robust, group)
     if not (fit.robust or fit.firth):

@@ -16,7 +16,7 @@ from logreg_cli.jobs.problem import Problem, cluster_column
 from logreg_cli.matrix import Floats, links
 from logreg_cli.matrix.block import Block
 from logreg_cli.model.model import Clusters, FitRecord, FittedModel, TermTest, by_class
-from logreg_cli.objective import Point
+from logreg_cli.objective import FirthObjective, Point
 from logreg_cli.options.settings import Settings
 from logreg_cli.table.weights import COUNTS, SAMPLING
 
@@ -63,15 +63,17 @@ class Optimum(Frozen, frozen=True):
         if objective.design.rows * objective.size * (objective.size + 20) ** 2 > most_work:
             return fit
         names = [covariance.schema.slots.names[slot] for slot in objective.slots]
-        found = profiles(self.point, self.inverse, covariance.reporting)
+        assert isinstance(objective, FirthObjective)
+        quick = replace(self, point=objective.written_out().at(self.point.w))
+        found = profiles(quick.point, self.inverse, covariance.reporting)
         by_name = dict(zip(names, found, strict=True))
-        return replace(fit, profiles=by_name, tests=self.likelihood_tests(covariance))
+        return replace(fit, profiles=by_name, tests=quick.likelihood_tests(covariance))
 
 
 def with_uncertainty(model: FittedModel, fitted: Fit, settings: Settings) -> FittedModel:
     assert fitted.hessian is not None
     schema, point = model.schema, fitted.solution.point
-    optimum = Optimum(fitted.problem, point, fitted.hessian.solve(np.eye(len(point.w))))
+    optimum = Optimum(fitted.problem, point, fitted.hessian.inverse())
     group, sampled = cluster_column(schema, settings), schema.columns.weight_kind == SAMPLING
     robust = bool(group) or (settings.se == "robust" if settings.se else sampled)
     covariance, clusters = optimum.covariance(robust, group)

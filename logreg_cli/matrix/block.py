@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from logreg_cli.frozen import Frozen, replace
-from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix import Floats, Ints, pairs
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Entries, Part
 from logreg_cli.runtime.dataset import R, merge
@@ -77,6 +77,12 @@ class Block(Frozen, frozen=True):
         counts = zip(block.spans, [own[0], *(chosen for _, chosen in kept)], strict=True)
         return block, np.concatenate([s.start + np.arange(len(chosen)) for s, chosen in counts])
 
+    def columns(self, slots: Ints) -> Floats:
+        """(slots, rows): these sorted slots written out, however they are stored."""
+        block, places = self.restrict(slots)
+        others = (part.times(np.eye(part.size)) for part in block.others)
+        return np.vstack([block.dense.x, *others])[places]
+
     def times(self, weights: Floats) -> Floats:
         """W X', (outputs, rows), for weights of shape (outputs, slots)."""
         product = self.dense.times(weights[:, : self.dense.size])
@@ -119,6 +125,12 @@ class Block(Frozen, frozen=True):
                 gram[earlier_span, span], gram[span, earlier_span] = cross, cross.T
         return gram
 
+    def grams(self, curvatures: Floats, precision: type = np.float64) -> Floats:
+        """`gram` for each row of curvatures."""
+        if self.others or not pairs.pay_off(len(curvatures), self.dense.size):
+            return np.array([self.gram(own, precision) for own in curvatures], np.float64)
+        return pairs.grams(self.dense.x, curvatures)[:, pairs.places(self.dense.size)]
+
     def other_entries(self) -> Entries:
         """Those of the parts that are not dense."""
         if not self.others:
@@ -148,6 +160,11 @@ class Block(Frozen, frozen=True):
             first = first[first + gap < len(rows)]
             first = first[rows[first] == rows[first + gap]]
         return forms
+
+    def quadratic_forms_of_each(self, matrices: Floats) -> Floats:
+        if self.others or not pairs.pay_off(len(matrices), self.dense.size):
+            return np.array([self.quadratic_forms(own) for own in matrices])
+        return pairs.quadratic_forms(self.dense.x, matrices)
 
 
 def sum_chunks(outputs: int, function: Callable[[Block], R], block: Block) -> R:

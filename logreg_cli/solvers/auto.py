@@ -21,6 +21,7 @@ from logreg_cli.solvers.row_space import is_wide, optimum_in_row_space, row_spac
 _CHEAP_NANOSECONDS = 5e6
 _FIRST_OUTLAYS = (np.inf, 40, 8)  # the passes that starting on each preconditioner level may cost
 _LONG_STEP = 30  # passes, which L-BFGS needs on a wide table even if its columns are independent
+_POLISHING_PASSES, _POLISHED = 10, 1e-13
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT = 20_000, 50
 
 
@@ -32,6 +33,20 @@ def auto(objective: Objective, start: Iterate, run: Run) -> Iterates:
         return newton(objective, start, run)
     method = _wide if is_wide(objective) else _smooth
     return (step._replace(method="preconditioned lbfgs") for step in method(objective, start, run))
+
+
+def polished(objective: Objective, last: Iterate) -> Point:
+    """So near the optimum that one Hessian will do, if the passes cost less than a second one."""
+    passes = hessian_cost(objective, objective.size) / pass_cost(objective)
+    if last.preconditioner is None or passes < _POLISHING_PASSES:
+        return last.point
+    point, points = last.point, preconditioned_lbfgs(objective, last.point, last.preconditioner)
+    with np.errstate(all="ignore"):
+        for point in islice(points, int(passes / 2)):
+            gain = point.gradient @ last.preconditioner(point.gradient)
+            if gain <= _POLISHED * point.loss:
+                break
+    return point
 
 
 def _wide(objective: Objective, start: Iterate, run: Run) -> Iterates:

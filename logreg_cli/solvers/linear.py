@@ -3,6 +3,7 @@
 import numpy as np
 
 from logreg_cli.matrix import Floats
+from logreg_cli.matrix.triangles import inverse_triangle
 
 _TILE = 128
 
@@ -26,7 +27,7 @@ class Cholesky:
         self.ridge = ridge
         self.pivots = np.where(diagonal > 0, np.diag(self._lower) ** 2, 0)
         tiles = [slice(start, start + _TILE) for start in range(0, len(matrix), _TILE)]
-        self._tiles = [(tile, np.linalg.inv(self._lower[tile, tile])) for tile in tiles]
+        self._tiles = [(tile, inverse_triangle(self._lower[tile, tile])) for tile in tiles]
 
     def solve(self, right: Floats) -> Floats:
         """For a vector, or for each column of a matrix."""
@@ -38,19 +39,12 @@ class Cholesky:
             x[: tile.start] -= lower[tile, : tile.start].T @ x[tile]
         return (x.T / self._scale).T
 
+    def inverse(self) -> Floats:
+        root = inverse_triangle(self._lower)
+        root /= self._scale
+        return root.T @ root
+
 
 def inverse_root(matrix: Floats) -> Floats:
     """The lower triangle R for which R'R is the inverse of a positive definite matrix."""
-    return _inverse_triangle(np.linalg.cholesky(matrix))
-
-
-def _inverse_triangle(lower: np.ndarray) -> np.ndarray:
-    if len(lower) <= _TILE // 2:
-        return np.linalg.inv(lower)
-    top, rest = slice(len(lower) // 2), slice(len(lower) // 2, None)
-    inverse = np.zeros_like(lower)
-    inverse[top, top], inverse[rest, rest] = map(
-        _inverse_triangle, (lower[top, top], lower[rest, rest])
-    )
-    inverse[rest, top] = -inverse[rest, rest] @ lower[rest, top] @ inverse[top, top]
-    return inverse
+    return inverse_triangle(np.linalg.cholesky(matrix))

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from logreg_cli.frozen import Frozen
-from logreg_cli.matrix import Floats
+from logreg_cli.frozen import Frozen, replace
+from logreg_cli.matrix import Floats, pairs
 from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
 from logreg_cli.solvers.linear import Cholesky
@@ -37,6 +37,8 @@ def hessian_cost(objective: Objective, size: int) -> float:
     per_row = dense * (0.7 + 0.006 * dense) + 2.5 * categories * (dense + categories / 2)
     per_block = 30e3 + slots**2 * (5 if categories or outputs > 1 else 1)
     grams = outputs * (outputs + 1) / 2
+    if size == objective.size and pairs.pay_off(outputs, slots):
+        per_row, per_block = 1 + 0.006 * slots**2, slots**2
     return grams * (design.rows * per_row + len(objective.blocks) * per_block) + 0.015 * size**3
 
 
@@ -74,12 +76,15 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     elif dense > design.rows:
         # Treating all columns alike keeps the steps within the few directions that the rows span.
         grams[:, design.intercept :] = grams[:, design.intercept :].mean()
-    levels *= objective.free[:, dense:]
+    # With the first class pinned, a step for it is taken as the opposite one for all the others.
+    pinned = objective.outputs > 1 and not objective.free[0].any()
+    free = objective.free | (pinned & objective.free[-1])
+    levels *= free[:, dense:]
     diagonal = levels + ridge[dense:]
     has_intercept = design.intercept and bool(design.one_hot or design.sparse)
     intercept = (grams[:, 0, :1] if correlated else grams[:, :1]) + ridge[0] if has_intercept else 1
     last = slice(len(ridge) - design.sparse, None)
-    centres = sums / np.maximum(total, 1e-300) * objective.free[:, last]
+    centres = sums / np.maximum(total, 1e-300) * free[:, last]
     if design.sparse:
         own = diagonal[:, -design.sparse :]
         own[:] = _evened(np.maximum(own - centres * sums, 1e-9 * own))
@@ -90,6 +95,8 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
     def precondition(vector: Floats) -> Floats:
         gradient = np.zeros(objective.free.shape)
         gradient[objective.free] = vector
+        if pinned:
+            gradient[0] = -gradient.sum(axis=0)
         common = gradient.mean(axis=0) if centred else 0
         gradient -= common
         step = np.empty_like(gradient)
@@ -121,7 +128,7 @@ def _by_class(correlated: bool, objective: Objective, w: Floats) -> Precondition
             step[:, :1] -= (levels[:, span] * own).sum(1, keepdims=True) / intercept
         if centred:
             step += common / np.where(objective.ridge, objective.ridge, np.inf) - step.mean(axis=0)
-        return step[objective.free]
+        return (step - step[0] if pinned else step)[objective.free]
 
     return precondition
 
@@ -139,7 +146,7 @@ def _class_sums(
     total = curvature.sum(axis=1, keepdims=True)
     if not correlated:
         return block.dense.squares(curvature), block.other_squares(curvature), sums, total
-    grams = np.array([block.dense.gram(own, np.float32) for own in curvature], np.float64)
+    grams = replace(block, others=()).grams(curvature, np.float32)
     if block.dense.size:
         grams[:, 0, 0] = curvature @ np.square(block.dense.x[0])  # must agree with the levels' sums
     return grams, block.other_squares(curvature), sums, total
