@@ -21,6 +21,7 @@ from logreg_cli.solvers.row_space import is_wide, optimum_in_row_space, row_spac
 _CHEAP_NANOSECONDS = 5e6
 _FIRST_OUTLAYS = (np.inf, 40, 8)  # the passes that starting on each preconditioner level may cost
 _LONG_STEP = 30  # passes, which L-BFGS needs on a wide table even if its columns are independent
+_FEW_PASSES = 3
 _POLISHING_PASSES, _POLISHED = 10, 1e-13
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT = 20_000, 50
 
@@ -92,13 +93,15 @@ def _smooth(objective: Objective, start: Iterate, run: Run) -> Iterates:
     point, precondition, waited = start.point, start.preconditioner, 0
     if precondition is None:
         point, precondition = _start_from_sample(objective, point, run)
+    elif objective.design.entries and levels[level].passes <= _FEW_PASSES:
+        precondition = None  # it is for another penalty, which is most of a rare level's curvature
     while True:
         fresh = precondition is None
         precondition = precondition or levels[level].build(objective, point.w)
         built_at, points = point.value, preconditioned_lbfgs(objective, point, precondition)
         for passes, point in enumerate(points, 1):
             yield Iterate(point, preconditioner=precondition)
-            cost, waited = max(3, levels[level].passes), waited + 1
+            cost, waited = max(_FEW_PASSES, levels[level].passes), waited + 1
             if level + 1 < len(levels) and waited >= max(10, levels[level + 1].passes):
                 level, waited = level + 1, 0
                 break
