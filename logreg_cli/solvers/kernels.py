@@ -12,6 +12,34 @@ from cython.cimports.libc.math import exp
 COMPILED = cython.compiled
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _dot(
+    a: cython.const[cython.double][::1],
+    i: cython.Py_ssize_t,
+    b: cython.const[cython.double][::1],
+    j: cython.Py_ssize_t,
+    length: cython.Py_ssize_t,
+) -> cython.double:
+    """Of stretches that start at `i` and `j`. Four sums need not wait for each other."""
+    first: cython.double = 0.0
+    second: cython.double = 0.0
+    third: cython.double = 0.0
+    fourth: cython.double = 0.0
+    n: cython.Py_ssize_t
+
+    for n in range(0, length - 3, 4):
+        first += a[i + n] * b[j + n]
+        second += a[i + n + 1] * b[j + n + 1]
+        third += a[i + n + 2] * b[j + n + 2]
+        fourth += a[i + n + 3] * b[j + n + 3]
+    for n in range(length - length % 4, length):
+        first += a[i + n] * b[j + n]
+    return (first + third) + (second + fourth)
+
+
 def sgd_rows(
     x: cython.const[cython.double][::1],
     starts: cython.const[cython.Py_ssize_t][::1],
@@ -36,14 +64,15 @@ def sgd_rows(
 ) -> None:
     """Update `w` for each row in `order`, with the step `burst / age + step`; age counts up.
 
-    A row's slots beyond the dense `x` are the entries from `starts[row]` to `starts[row + 1]`.
+    `x` has the dense slots of those rows, already in that order, as memory is quickest so.
+    A row's other slots are the entries from `starts[row]` to `starts[row + 1]`.
     The penalty pulls each weight towards `rest`, at the rate `decay`.
     Once `clock` has counted up past 0, `w + lag / clock` is the mean of the iterates since.
     If `bound` is not 0, no row's step exceeds one over the curvature of its own loss.
     """
     outputs: cython.Py_ssize_t = len(scores)
     slots: cython.Py_ssize_t = len(decay)
-    dense: cython.Py_ssize_t = len(x) // len(y)
+    dense: cython.Py_ssize_t = len(x) // len(order)
     position: cython.Py_ssize_t
     row: cython.Py_ssize_t
     at: cython.Py_ssize_t
@@ -51,7 +80,7 @@ def sgd_rows(
     slot: cython.Py_ssize_t
     j: cython.Py_ssize_t
     k: cython.Py_ssize_t
-    norm: cython.double = 0.0
+    norm: cython.double
     total: cython.double
     top: cython.double
     rate: cython.double
@@ -63,15 +92,15 @@ def sgd_rows(
     with cython.nogil:
         for position in range(len(order)):
             row = order[position]
-            at = row * dense
+            at = position * dense
+            norm = _dot(x, at, x, at, dense)
+            for j in range(starts[row], starts[row + 1]):
+                norm += entry_values[j] * entry_values[j]
             for k in range(outputs):
-                own, total, norm = k * slots, offset[row], 0.0
-                for j in range(dense):
-                    total += w[own + j] * x[at + j]
-                    norm += x[at + j] * x[at + j]
+                own = k * slots
+                total = offset[row] + _dot(w, own, x, at, dense)
                 for j in range(starts[row], starts[row + 1]):
                     total += w[own + entry_slots[j]] * entry_values[j]
-                    norm += entry_values[j] * entry_values[j]
                 scores[k] = total
 
             if outputs == 1:

@@ -1,7 +1,8 @@
 """Gradient steps on one row at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,12 @@ _STRATA = 32
 _BUFFER_CELLS = 250_000  # 2 MB: rows in random order are then read from the CPU's cache
 _TRACED_MOMENTS, _TRACED_CELLS = 3000, 2_000_000
 
-Buffer = tuple[memoryview, ...]  # rows that are shuffled together, as `sgd_rows` takes them
+
+class Buffer(NamedTuple):
+    """Rows that are shuffled together."""
+
+    x: Floats  # (rows, dense slots)
+    others: tuple[memoryview, ...]  # as `sgd_rows` takes them
 
 
 def constant_step(objective: Objective, start: Iterate, run: Run) -> Iterates:
@@ -51,12 +57,13 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
                 w = weights[free]
                 curvature = objective.penalty_curvature[objective.slots]
                 rest[free] = w - objective.penalty(w)[1] / curvature
-            rows = len(buffer[-1])
-            order = (generator.permutation(rows) if run.shuffle else np.arange(rows)).data
+            rows = len(buffer.x)
+            order = generator.permutation(rows) if run.shuffle else np.arange(rows)
             for first in range(0, rows, stride):
                 part, age = order[first : first + stride], 1 + done + visited
-                arguments = (*buffer, part, *state, step, burst * step, age, clock, *limit)
-                sgd_rows(*arguments)
+                x, part_order = _flat(buffer.x.take(part, axis=0), part)
+                schedule = (step, burst * step, age, clock, *limit)
+                sgd_rows(x, *buffer.others, part_order, *state, *schedule)
                 visited, clock = visited + len(part), clock + len(part)
                 if run.trace and visited < design.rows:
                     run.trace(done + visited / design.rows, current())
@@ -90,20 +97,21 @@ def _passes(
     """For each pass, all rows in shuffle buffers."""
     blocks = objective.blocks
     if len(blocks) == 1:
-        buffer = _buffer([blocks.block(0)])
+        buffer = _whole_buffer(blocks.block(0))
         return (iter([buffer]) for _ in count())
     if generator is None:
-        return (blocks.map(lambda block: _buffer([block])) for _ in count())
+        return (blocks.map(_whole_buffer) for _ in count())
     width = objective.design.dense + round(objective.design.entries)
     length = max(8, _BUFFER_CELLS // _STRATA // width)
     minibatches = [
-        (index, slice(start, start + length))
+        (index, slice(start, min(rows, start + length)))
         for index, rows in enumerate(blocks.map(len))
         for start in range(0, rows, length)
     ]
 
     def filled(chosen: list[tuple[int, slice]]) -> Buffer:
-        return _buffer([blocks.block(index).take(rows) for index, rows in chosen])
+        shape = (sum(rows.stop - rows.start for _, rows in chosen), objective.design.dense)
+        return _buffer(shape, (blocks.block(index).take(rows) for index, rows in chosen))
 
     def shuffled() -> Iterator[Buffer]:
         """Each buffer has a minibatch from every stretch of the file, which may be sorted."""
@@ -115,19 +123,24 @@ def _passes(
     return (shuffled() for _ in count())
 
 
-def _buffer(blocks: list[Block]) -> Buffer:
-    """The rows one after another in memory."""
-    x = np.empty((sum(map(len, blocks)), blocks[0].dense.size))
-    np.concatenate([block.dense.x.T for block in blocks], out=x)
-    y, weight = np.concatenate([b.y for b in blocks]), np.concatenate([b.weight for b in blocks])
-    entries = [block.other_entries() for block in blocks]
-    counts = [
-        np.bincount(own.rows, minlength=len(b)) for own, b in zip(entries, blocks, strict=True)
-    ]
-    starts = np.concatenate([[0], *counts]).cumsum()
-    slots, values = (np.concatenate([own[i] for own in entries]) for i in (1, 2))
-    offset = np.concatenate([np.zeros(len(b)) if b.offset is None else b.offset for b in blocks])
-    return _flat(x, starts, slots, values, offset, y, weight)
+def _whole_buffer(block: Block) -> Buffer:
+    return _buffer((len(block), block.dense.size), [block])
+
+
+def _buffer(shape: tuple[int, int], blocks: Iterable[Block]) -> Buffer:
+    """The rows one after another. Each block is turned over while it is still in the cache."""
+    x, offset, counts = np.empty(shape), np.zeros(shape[0]), np.zeros(1 + shape[0], np.intp)
+    by_block, span = [], slice(0)
+    for block in blocks:
+        span = slice(span.stop, span.stop + len(block))
+        x[span], (rows, slots, values) = block.dense.x.T, block.other_entries()
+        if block.others:
+            counts[1:][span] = np.bincount(rows, minlength=len(block))
+        if block.offset is not None:
+            offset[span] = block.offset
+        by_block.append((slots, values, block.y, block.weight))
+    slots, values, y, weight = map(np.concatenate, zip(*by_block, strict=True))
+    return Buffer(x, _flat(counts.cumsum(), slots, values, offset, y, weight))
 
 
 def _flat(*arrays: np.ndarray) -> tuple[memoryview, ...]:
