@@ -8,7 +8,6 @@ Solvers see a flat vector w of the free weights. Blocks see a matrix (outputs, s
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ import numpy as np
 from logreg_cli import limits
 from logreg_cli.errors import FitError
 from logreg_cli.frozen import Frozen, replace
-from logreg_cli.matrix import Floats, Ints, Mask, links, pairs
+from logreg_cli.matrix import Floats, Ints, Mask, hessians, links, pairs
 from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.quadratic import Quadratic
@@ -210,9 +209,9 @@ class Objective(Frozen, frozen=True):
     def loss_hessian(self, weights: Floats, outputs: Ints, slots: Ints, precision: type) -> Floats:
         """The loss's second derivatives among the weights of these sorted outputs and slots."""
         if crossing := pairs.Crossing.of(outputs, slots):
-            crossed = self.sum(partial(_crossed_hessian_sums, weights, crossing, precision))
+            crossed = self.sum(partial(hessians.crossed, weights, crossing, precision))
             return crossing.whole(crossed.astype(np.float64, copy=False))
-        sums = partial(_hessian_sums, weights, outputs, slots, precision)
+        sums = partial(hessians.among, weights, outputs, slots, precision)
         return self.sum(sums).astype(np.float64, copy=False)
 
     def curvature_sums(self, w: Floats, function: Callable[[Block, Floats], R]) -> R:
@@ -249,9 +248,10 @@ class FirthObjective(Objective, frozen=True):
         """The same function, unpenalised, on few blocks of dense free slots: for many visits."""
         design, size = self.design, self.size
         blocks = self.blocks.view(partial(_written_out, self.fixed, self.slots)).keep()
-        before = np.inf
-        while design.rows / _SMALL_BLOCK < len(blocks) < before and len(blocks) > 1:
+        while len(blocks) > max(1, design.rows / _SMALL_BLOCK):
             before, blocks = len(blocks), blocks.gathered()
+            if len(blocks) == before:
+                break
         design = replace(
             design, dense=size, entries=0, one_hot=(), sparse=0, mass=design.mass[self.slots]
         )
@@ -261,17 +261,17 @@ class FirthObjective(Objective, frozen=True):
     def _terms_of_each(self, weights: Floats) -> list[DataTerms]:
         """For each row of weights. One visit gives all Hessians, and another all gradients."""
         points, slots = weights.shape
-        hessians = self.sum(partial(_each_hessian_sums, weights, self.slots), points)
+        informations = self.sum(partial(hessians.of_each, weights, self.slots), points)
         inverses, halves = np.zeros((points, slots, slots)), np.full(points, -np.inf)
-        among = np.ix_(self.slots, self.slots) if self.size < slots else ...
-        for point, hessian in enumerate(hessians):
-            self._add_penalty(hessian, 0 * self.slots, self.slots)
-            scale = np.sqrt(np.diag(hessian))
+        free = np.ix_(self.slots, self.slots) if self.size < slots else ...
+        for point, information in enumerate(informations):
+            self._add_penalty(information, 0 * self.slots, self.slots)
+            scale = np.sqrt(np.diag(information))
             with suppress(np.linalg.LinAlgError):
-                root = (
-                    inverse_triangle(np.linalg.cholesky(hessian / scale / scale[:, None])) / scale
-                )
-                inverses[point][among], halves[point] = root.T @ root, -np.log(np.diag(root)).sum()
+                factor = np.linalg.cholesky(information / np.outer(scale, scale))
+                root = inverse_triangle(factor) / scale
+                inverses[point][free] = root.T @ root
+                halves[point] = np.log(np.diag(factor) * scale).sum()  # of the log-determinant
         losses, gradients = self.sum(partial(_firth_sums, weights, inverses), points)
         return [
             DataTerms(loss, loss - half, gradient[None])
@@ -301,14 +301,6 @@ def _written_out(fixed: Floats, slots: Ints, block: Block) -> Block:
     return Block(Dense(block.columns(slots)), (), block.y, block.weight, block.scores(fixed)[0])
 
 
-def _each_hessian_sums(weights: Floats, slots: Ints, block: Block) -> Floats:
-    scores = block.scores(weights)
-    curvatures = links.variances(scores.reshape(1, -1)).reshape(scores.shape) * block.weight
-    block, places = block.restrict(slots)
-    grams = block.grams(curvatures)
-    return grams if grams.shape[1] == len(places) else grams[:, places[:, None], places]
-
-
 def _firth_sums(weights: Floats, inverses: Floats, block: Block) -> tuple[Floats, Floats]:
     scores, shape = block.scores(weights).reshape(1, -1), (len(weights), len(block))
     loss, slopes = links.losses(scores, np.tile(block.y, len(weights)))
@@ -319,53 +311,6 @@ def _firth_sums(weights: Floats, inverses: Floats, block: Block) -> tuple[Floats
 
 def _with_curvature(weights: Floats, function: Callable[[Block, Floats], R], block: Block) -> R:
     return function(block, links.variances(block.scores(weights)) * block.weight)
-
-
-def _crossed_hessian_sums(
-    weights: Floats, crossing: pairs.Crossing, precision: type, block: Block
-) -> Floats:
-    """As `_hessian_sums`, packed."""
-    x = block.columns(crossing.slots).astype(precision, copy=False)
-    p = links.probabilities(block.scores(weights))
-    variances = (p * links.complements(p) * block.weight)[crossing.outputs].astype(precision)
-    crossed = pairs.crossed_grams(
-        x, (p[crossing.outputs] * np.sqrt(block.weight)).astype(precision)
-    )
-    crossed *= -1
-    crossed[np.diag(pairs.places(len(variances)))] = pairs.grams(x, variances)
-    return crossed
-
-
-def _hessian_sums(
-    weights: Floats, outputs: Ints, slots: Ints, precision: type, block: Block
-) -> Floats:
-    """For outputs k and l: X' diag(weight * p_k * (1[k = l] - p_l)) X."""
-    scores = block.scores(weights)
-    variances = links.variances(scores) * block.weight
-    used, inverse = np.unique(slots, return_inverse=True)
-    block, places = block.restrict(used)
-    places = places[inverse]
-    if len(scores) == 1:
-        gram = block.gram(variances[0], precision)
-        return gram if len(gram) == len(places) else gram[np.ix_(places, places)]
-    p = links.probabilities(scores)
-    edges = np.searchsorted(outputs, np.arange(len(scores) + 1))
-    spans = [(k, slice(edges[k], edges[k + 1])) for k in np.unique(outputs)]
-    if block.others or len(spans) < block.dense.size / 2:
-        hessian = np.empty((len(slots), len(slots)))
-        for (k, rows), (other, columns) in combinations(spans, 2):
-            gram = block.gram(p[k] * p[other] * block.weight, precision)
-            hessian[rows, columns] = -gram[places[rows, None], places[columns]]
-            hessian[columns, rows] = hessian[rows, columns].T
-    else:  # with many classes, one large product beats a small one for each pair
-        stacked: np.ndarray = block.dense.x.astype(precision, copy=False)[places]
-        for k, rows in spans:
-            stacked[rows] *= (p[k] * np.sqrt(block.weight)).astype(precision)
-        hessian = stacked @ stacked.T
-        hessian *= -1
-    for k, rows in spans:
-        hessian[rows, rows] = block.gram(variances[k], precision)[places[rows, None], places[rows]]
-    return hessian
 
 
 def _thinned(strides: Ints, block: Block) -> Block:

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
+from logreg_cli.frozen import replace
 from logreg_cli.matrix import links
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
@@ -57,7 +58,7 @@ def prior(outputs):
 
 @pytest.mark.parametrize(
     ("classes", "penalties"),
-    [(2, {}), (2, {"l2": 2}), (2, prior(1)), (3, prior(3)), (3, {}), (4, {"l2": 2})],
+    [(2, {}), (2, {"l2": 2}), (2, prior(1)), (3, prior(3)), (3, {}), (4, {"l2": 2}), (6, {})],
 )
 def test_gradient_and_hessian_match_finite_differences(classes, penalties):
     objective, w = posed(classes, **penalties)
@@ -95,6 +96,22 @@ def test_firth_and_lasso_slopes_match_finite_differences(kind, l1):
     assert objective.steepest(objective.at(w)) == pytest.approx(slopes, abs=1e-7)
 
 
+@pytest.mark.parametrize("points", [1, 9])
+def test_firths_objective_at_many_points_and_written_out(points):
+    (objective, w), block = posed(2, FirthObjective), drawn_block(2)
+    objective = replace(objective, fixed=0.3 * ~objective.free)
+    ws, x = np.linspace(1, 2, points)[:, None] * w, written_out(block)
+    quick = objective.written_out()
+    assert len(quick.blocks) == 1
+    for own in (objective, quick):
+        for point in own.at_each(list(ws)):
+            z, free = x @ objective.matrix(point.w)[0], x[:, objective.slots]
+            information = free.T * block.weight * expit(z) * expit(-z) @ free
+            loss = (np.logaddexp(0, z) - z * block.y) @ block.weight
+            assert point.value == pytest.approx(loss - np.linalg.slogdet(information)[1] / 2)
+            assert point.gradient == pytest.approx(objective.at(point.w).gradient)
+
+
 def test_value_is_the_documented_formula():
     (objective, w), block = posed(3, l2=2, l1=0.7), drawn_block(3)
     weights = objective.matrix(w)
@@ -126,3 +143,4 @@ def test_cholesky_solves_across_tiles_and_scales():
     root = random.normal(size=(300, 400))
     matrix, x = block_diag(root @ root.T, 1e-30, 1e30), random.normal(size=(302, 2))
     assert Cholesky(matrix).solve(matrix @ x) == pytest.approx(x, abs=1e-9)
+    np.testing.assert_allclose(Cholesky(matrix).inverse() @ (matrix @ x), x, atol=1e-9)

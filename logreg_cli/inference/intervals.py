@@ -44,7 +44,7 @@ class Intervals(Frozen, frozen=True):
             # Measured from the likeliest class, whose probability may have rounded to 1.
             p, likeliest = links.probabilities(scores), scores.argmax(axis=0)
             errors -= np.take_along_axis(errors, likeliest[None, None], axis=1)
-            errors -= (errors * p).sum(axis=1, keepdims=True)
+            errors -= np.einsum("dkr,kr->dr", errors, p)[:, None]
             errors /= np.maximum(links.complements(p), np.finfo(float).tiny)
         with np.errstate(over="ignore"):
             reach = Z_95 * np.sqrt(np.einsum("dkr,dkr->kr", errors, errors))

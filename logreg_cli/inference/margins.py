@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property, partial
-from itertools import product
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -131,10 +131,17 @@ class _Scored:
         """(k, l, 1 + weights): the weighted sum of dp_k / dscore_l, and its gradient."""
         p, weight = self._probabilities(self._scores), self._block.weight
         sums = self._with_room(np.diag(p @ weight) - (p * weight) @ p.T)
-        for one, other in product(range(len(p) * self._with_gradients), repeat=2):
-            first = _less(one, p)
-            second = p[one] * (first * first[other] - p[other] * _less(other, p))
-            sums[one, other, 1:] = self._block.sums(second * weight).ravel()
+        if self._with_gradients:
+            gradients = np.empty((len(p), len(p), *self._weights.shape))
+            # A third derivative is the same in any order of its three outputs.
+            for one, other in combinations_with_replacement(range(len(p)), 2):
+                rest = slice(other, None)
+                first = _less(one, p[rest], other)
+                third = first * first[0] - p[other] * _less(other, p[rest], other)
+                own = self._block.sums(third * (p[one] * weight))
+                for a, b in ((one, other), (other, one)):
+                    gradients[a, b, rest] = gradients[a, rest, b] = gradients[rest, a, b] = own
+            sums[:, :, 1:] = gradients.reshape(len(p), len(p), -1)
         return sums
 
     def _probabilities(self, scores: Floats) -> Floats:
@@ -152,6 +159,6 @@ class _Encoded(NamedTuple):
     scores: Floats  # their share, with any offset
 
 
-def _less(output: int, p: Floats) -> Floats:
-    """1[l = output] - p_l, for each output l."""
-    return (np.arange(len(p)) == output)[:, None] - p
+def _less(output: int, p: Floats, first: int = 0) -> Floats:
+    """1[l = output] - p_l, for each output l from the `first`."""
+    return (first + np.arange(len(p)) == output)[:, None] - p

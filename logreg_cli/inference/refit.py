@@ -55,7 +55,7 @@ class Refit:
             if not -slope > enough or not (lower := (yield from _lower(point, direction, slope))):
                 return point
             step, change = lower.w - point.w, allowed(lower.gradient - point.gradient)
-            if (curvature := step @ change) > 0:
+            if (curvature := float(step @ change)) > 0:
                 self._pairs.append((step, change, curvature))
             point = lower
         raise FitError(

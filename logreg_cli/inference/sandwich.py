@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from logreg_cli.frozen import replace
-from logreg_cli.matrix import Floats, Ints, Mask, links
+from logreg_cli.matrix import Floats, Ints, Mask, links, pairs
 from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
 from logreg_cli.readers.cells import value_key
@@ -39,7 +39,11 @@ def cluster_keys(objective: Objective) -> Ints:
 def by_person(objective: Objective, w: Floats, counted: bool) -> Floats:
     """If weights are `counted`, a row stands for so many independent people."""
     people = objective.design.total_weight if counted else objective.design.rows
-    products = objective.sum(partial(_row_products, objective.matrix(w), objective.free, counted))
+    weights = objective.matrix(w)
+    if crossing := pairs.Crossing.of(*np.nonzero(objective.free)):
+        products = crossing.whole(objective.sum(partial(_crossed, weights, crossing, counted)))
+    else:
+        products = objective.sum(partial(_row_products, weights, objective.free, counted))
     return products * (people / (people - 1))
 
 
@@ -66,8 +70,18 @@ def _slopes(weights: Floats, block: Block) -> Floats:
     return links.losses(block.scores(weights), block.y)[1]
 
 
+def _people_slopes(weights: Floats, counted: bool, block: Block) -> Floats:
+    """Their squares add up over the row's people."""
+    return _slopes(weights, block) * (np.sqrt(block.weight) if counted else block.weight)
+
+
+def _crossed(weights: Floats, crossing: pairs.Crossing, counted: bool, block: Block) -> Floats:
+    slopes = _people_slopes(weights, counted, block)[crossing.outputs]
+    return pairs.crossed_grams(block.columns(crossing.slots), slopes)
+
+
 def _row_products(weights: Floats, free: Mask, counted: bool, block: Block) -> Floats:
-    slopes = _slopes(weights, block) * (np.sqrt(block.weight) if counted else block.weight)
+    slopes = _people_slopes(weights, counted, block)
     outputs, slots = np.nonzero(free)
     products = np.empty((len(slots),) * 2)
     for one, other in combinations_with_replacement(np.unique(outputs), 2):

@@ -20,8 +20,9 @@ from logreg_cli.objective import FirthObjective, Point
 from logreg_cli.options.settings import Settings
 from logreg_cli.table.weights import COUNTS, SAMPLING
 
-# Rows times coefficients times the cost of one of Firth's gradients: some ten seconds of profiling.
+# Rows times coefficients times the cost of one of Firth's gradients: a few seconds of profiling.
 PROFILE_WORK = 1e10
+_BLOCK_ROWS = 100  # a block costs at least as much as these, and a cluster does not join small ones
 _ALONE = 0.99  # the leverage of a row that has a coefficient to itself
 
 
@@ -60,11 +61,15 @@ class Optimum(Frozen, frozen=True):
         from logreg_cli.inference.likelihood import profiles
 
         objective = self.point.objective
-        if objective.design.rows * objective.size * (objective.size + 20) ** 2 > most_work:
-            return fit
-        names = [covariance.schema.slots.names[slot] for slot in objective.slots]
         assert isinstance(objective, FirthObjective)
-        quick = replace(self, point=objective.written_out().at(self.point.w))
+        most_rows = most_work / (objective.size * (objective.size + 20) ** 2)
+        if objective.design.rows > most_rows:
+            return fit
+        objective = objective.written_out()
+        if _BLOCK_ROWS * len(objective.blocks) > max(_BLOCK_ROWS, most_rows):
+            return fit
+        names = [covariance.schema.slots.names[slot] for slot in self.point.objective.slots]
+        quick = replace(self, point=objective.at(self.point.w))
         found = profiles(quick.point, self.inverse, covariance.reporting)
         by_name = dict(zip(names, found, strict=True))
         return replace(fit, profiles=by_name, tests=quick.likelihood_tests(covariance))

@@ -128,7 +128,8 @@ class Block(Frozen, frozen=True):
     def grams(self, curvatures: Floats, precision: type = np.float64) -> Floats:
         """`gram` for each row of curvatures."""
         if self.others or not pairs.pay_off(len(curvatures), self.dense.size):
-            return np.array([self.gram(own, precision) for own in curvatures], np.float64)
+            plain = replace(self, dense=Dense(self.dense.x))
+            return np.array([plain.gram(own, precision) for own in curvatures], np.float64)
         return pairs.grams(self.dense.x, curvatures)[:, pairs.places(self.dense.size)]
 
     def other_entries(self) -> Entries:

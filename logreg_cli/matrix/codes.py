@@ -33,6 +33,8 @@ class Codes(Part):
         return self._scaled(weights.take(self.codes, axis=1, mode="clip"))
 
     def sums(self, values: Floats) -> Floats:
+        if self.size <= min(_FEW_LEVELS, len(values)):
+            return values @ self._scaled((self.codes == np.c_[: self.size]).astype(float)).T
         sums = np.empty((len(values), self.size))
         for output, own in enumerate(self._scaled(values)):
             sums[output] = np.bincount(self.codes, own, self.size)

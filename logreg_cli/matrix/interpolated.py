@@ -15,6 +15,8 @@ from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.dense import Dense
 from logreg_cli.matrix.part import Entries, Part
 
+_CACHED_CELLS = 15_000
+
 Corner = tuple[Ints, Floats]  # a node for each row, and its share in that row
 
 
@@ -46,8 +48,13 @@ class Grid(NamedTuple):
 
     def at(self, table: Floats) -> Floats:
         """Each row of a table of values at the nodes, interpolated."""
-        parts = (table.take(nodes, axis=1, mode="clip") * share for nodes, share in self.corners())
-        return reduce(np.ndarray.__iadd__, parts)
+        return _mixed(table, self.corners())
+
+    def write_out(self, x: Floats) -> None:
+        """A few columns at a time, which stay in the CPU's cache."""
+        corners, step = self.corners(), 1 + _CACHED_CELLS // (1 + x.shape[1])
+        for start in range(0, len(x), step):
+            x[start : start + step] = _mixed(self.table[start : start + step], corners)
 
     def sums(self, values: Floats) -> Floats:
         corners, size = self.corners(), self.table.shape[1]
@@ -82,6 +89,11 @@ class Grid(NamedTuple):
         return Grid(tuple(axes), self.table)
 
 
+def _mixed(table: Floats, corners: list[Corner]) -> Floats:
+    parts = (table.take(nodes, axis=1, mode="clip") * share for nodes, share in corners)
+    return reduce(np.ndarray.__iadd__, parts)
+
+
 @dataclass(frozen=True)
 class Interpolated(Part):
     """Stands in for a `Dense` part, which is made only where products with vectors won't do."""
@@ -96,7 +108,7 @@ class Interpolated(Part):
         x = np.empty((self.size, self.plain.x.shape[1]))
         x[self.plain_slots] = self.plain.x
         for grid, span in self._placed():
-            x[span] = grid.at(grid.table)
+            grid.write_out(x[span])
         return x
 
     @property
@@ -145,8 +157,17 @@ class Interpolated(Part):
         grids = tuple(map(Grid.joined, self.grids, other.grids))
         return Interpolated(self.plain.joined(other.plain), self.plain_slots, grids, self.spans)
 
-    def restrict(self, slots: Ints) -> Dense:
-        return Dense(self.x).restrict(slots)
+    def restrict(self, slots: Ints) -> "Interpolated":
+        grids, spans, plain = [], [], np.isin(self.plain_slots, slots)
+        for grid, span in self._placed():
+            first, last = np.searchsorted(slots, [span.start, span.stop]).tolist()
+            if first < last:
+                grids.append(Grid(grid.axes, grid.table[slots[first:last] - span.start]))
+                spans.append(slice(first, last))
+        places = np.searchsorted(slots, self.plain_slots[plain])
+        return Interpolated(
+            self.plain.restrict(np.flatnonzero(plain)), places, tuple(grids), tuple(spans)
+        )
 
     def _placed(self) -> Iterator[tuple[Grid, slice]]:
         return zip(self.grids, self.spans, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from logreg_cli.matrix import Floats, Ints
 
-_BAND_CELLS = 1_000_000
+_BAND_CELLS, _BAND_ROWS = 500_000, 1024
 
 
 def pay_off(matrices: int, columns: int) -> bool:
@@ -45,7 +45,13 @@ def crossed_grams(x: Floats, u: Floats) -> Floats:
 
     Both are symmetric, so this is half the work of a symmetric product of the whole.
     """
-    return np.vstack([grams(x, band) for _, band in _bands(u)])
+    crossed = np.zeros((_number(len(u)), _number(len(x))), x.dtype)
+    for start in range(0, x.shape[1], _BAND_ROWS):
+        rows = slice(start, start + _BAND_ROWS)
+        ((_, of_x),) = _bands(x[:, rows], cells=crossed.shape[1] * _BAND_ROWS)
+        for span, of_u in _bands(u[:, rows]):
+            crossed[span] += of_u @ of_x.T
+    return crossed
 
 
 class Crossing(NamedTuple):
@@ -75,10 +81,14 @@ class Crossing(NamedTuple):
         return whole
 
 
-def _bands(x: Floats) -> Iterator[tuple[slice, Floats]]:
+def _number(size: int) -> int:
+    return size * (size + 1) // 2
+
+
+def _bands(x: Floats, cells: int = _BAND_CELLS) -> Iterator[tuple[slice, Floats]]:
     """Some of the pairs at a time, and where they are packed. Each band overwrites the last."""
     size, rows = x.shape
-    length = np.clip(_BAND_CELLS // max(1, rows), size, size * (size + 1) // 2)
+    length = np.clip(cells // max(1, rows), size, _number(size))
     band, start, filled = np.empty((length, rows), x.dtype), 0, 0
     for first in range(size):
         if filled + size - first > length:

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from logreg_cli.matrix import Floats
-
 _SMALL = 32
 
 
-def inverse_triangle(lower: Floats) -> Floats:
+def inverse_triangle(lower: np.ndarray) -> np.ndarray:
     """Of a lower triangle, by halves."""
     if len(lower) <= _SMALL:
-        return np.linalg.inv(lower).astype(lower.dtype, copy=False)
+        return np.linalg.inv(lower)
     top, rest = slice(len(lower) // 2), slice(len(lower) // 2, None)
     inverse = np.zeros_like(lower)
     inverse[top, top] = inverse_triangle(lower[top, top])

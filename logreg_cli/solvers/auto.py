@@ -22,7 +22,7 @@ _CHEAP_NANOSECONDS = 5e6
 _FIRST_OUTLAYS = (np.inf, 40, 8)  # the passes that starting on each preconditioner level may cost
 _LONG_STEP = 30  # passes, which L-BFGS needs on a wide table even if its columns are independent
 _FEW_PASSES = 3
-_POLISHING_PASSES, _POLISHED = 10, 1e-13
+_LEFT_TO_GAIN = 1e-13  # of the loss: a tenth of what the check for separation takes as settled
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_WEIGHT = 20_000, 50
 
 
@@ -39,14 +39,15 @@ def auto(objective: Objective, start: Iterate, run: Run) -> Iterates:
 def polished(objective: Objective, last: Iterate) -> Point:
     """So near the optimum that one Hessian will do, if the passes cost less than a second one."""
     passes = hessian_cost(objective, objective.size) / pass_cost(objective)
-    if last.preconditioner is None or passes < _POLISHING_PASSES:
-        return last.point
-    point, points = last.point, preconditioned_lbfgs(objective, last.point, last.preconditioner)
+    point, precondition = last.point, last.preconditioner
+    if precondition is None or passes <= _FEW_PASSES:
+        return point
+    points = islice(preconditioned_lbfgs(objective, point, precondition), int(passes))
     with np.errstate(all="ignore"):
-        for point in islice(points, int(passes / 2)):
-            gain = point.gradient @ last.preconditioner(point.gradient)
-            if gain <= _POLISHED * point.loss:
+        while point.gradient @ precondition(point.gradient) > _LEFT_TO_GAIN * point.loss:
+            if (following := next(points, None)) is None:
                 break
+            point = following
     return point
 
 

@@ -38,7 +38,7 @@ def hessian_cost(objective: Objective, size: int) -> float:
     per_block = 30e3 + slots**2 * (5 if categories or outputs > 1 else 1)
     grams = outputs * (outputs + 1) / 2
     if size == objective.size and pairs.pay_off(outputs, slots):
-        per_row, per_block = 1 + 0.006 * slots**2, slots**2
+        per_row, per_block = 2 + 0.008 * slots**2, slots**2
     return grams * (design.rows * per_row + len(objective.blocks) * per_block) + 0.015 * size**3
 
 

@@ -61,9 +61,9 @@ def _descend(objective: Objective, start: Floats, run: Run, burst: float) -> Ite
             order = generator.permutation(rows) if run.shuffle else np.arange(rows)
             for first in range(0, rows, stride):
                 part, age = order[first : first + stride], 1 + done + visited
-                x, part_order = _flat(buffer.x.take(part, axis=0), part)
-                schedule = (step, burst * step, age, clock, *limit)
-                sgd_rows(x, *buffer.others, part_order, *state, *schedule)
+                arrays = (*_flat(buffer.x.take(part, axis=0)), *buffer.others, part.data, *state)
+                arguments = (*arrays, step, burst * step, age, clock, *limit)
+                sgd_rows(*arguments)
                 visited, clock = visited + len(part), clock + len(part)
                 if run.trace and visited < design.rows:
                     run.trace(done + visited / design.rows, current())

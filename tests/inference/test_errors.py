@@ -11,10 +11,12 @@ import statsmodels.formula.api as smf
 from analysis import by_term, figures
 from drawn import design, saved, table
 from pytest import approx
+from scipy.linalg import block_diag
 from scipy.special import expit, logit, softmax
 
 import logreg_cli
 from logreg_cli import DataError, UsageError, inspect, load, train
+from logreg_cli.objective import Objective
 
 RELEASED = Path(__file__).parents[1] / "model" / "released"
 
@@ -223,3 +225,30 @@ def test_damage_is_found_when_the_file_is_read(part, changes):
     Path("m.json").write_text(json.dumps(document))
     with pytest.raises(DataError, match=r"damaged \(there is a contradiction"):
         load("m.json")
+
+
+def test_robust_errors_of_many_classes_are_statsmodels(small_blocks):
+    frame = table(600, numbers=2, levels=(3,), classes=6)
+    theirs = sm.MNLogit(frame.y.to_numpy(), matrix(frame)).fit(disp=0, tol=1e-12, cov_type="HC0")
+    result = inspect(train(saved(frame), l2=0, se="robust"))
+    expected = theirs.bse.T.ravel() * (600 / 599) ** 0.5
+    assert figures(result["terms"], "std_error") == approx(expected)
+
+
+def test_many_classes_need_one_hessian_and_few_steps(monkeypatch):
+    frame, formed, real = table(12_000, numbers=14, classes=30), [], Objective.hessian
+
+    def hessian(objective, w, chosen=None, precision=np.float64):
+        formed.append(precision)
+        return real(objective, w, chosen, precision)
+
+    monkeypatch.setattr(Objective, "hessian", hessian)
+    model = train(frame, l2=0)
+    assert formed.count(np.float64) == 1
+    assert model.fit.iterations < 20
+    x = np.c_[np.ones(len(frame)), frame.drop(columns="y")]
+    p = model.predict_proba(frame)[:, 1:]
+    stacked = (p[:, :, None] * x[:, None]).reshape(len(x), -1)
+    information = block_diag(*(x.T * own @ x for own in p.T)) - stacked.T @ stacked
+    expected = np.diag(np.linalg.inv(information)) ** 0.5
+    assert figures(inspect(model)["terms"], "std_error") == approx(expected, rel=1e-5)

@@ -15,6 +15,7 @@ from scipy.special import expit
 
 import logreg_cli
 from logreg_cli import DataError, UsageError, inspect, train
+from logreg_cli.objective import FirthObjective
 
 TERMS = "x0*c0, poly(x1, 2), spline(x2, 2)"
 PARTS = {
@@ -101,6 +102,18 @@ def test_firths_intervals_end_where_the_penalised_likelihood_has_fallen():
     assert by_term(result["tests"], "chi_square") == approx(
         {"x0": least({1: 0}) - best, "c0": least({2: 0, 3: 0}) - best}, rel=1e-5
     )
+
+
+def test_firths_profiles_share_their_visits_to_few_blocks(small_blocks, monkeypatch):
+    frame, visited, real = table(numbers=8, levels=(5,)), [], FirthObjective.at_each
+
+    def at_each(objective, ws):
+        visited.append(len(objective.blocks))
+        return real(objective, ws)
+
+    monkeypatch.setattr(FirthObjective, "at_each", at_each)
+    assert len(train(saved(frame), firth=True).fit.profiles) == 13
+    assert 0 < sum(visited) < 60
 
 
 def test_a_large_firth_fit_leaves_its_profiles_to_inspect(monkeypatch):

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import interpn
 from scipy.sparse import csr_array
 
+from logreg_cli.frozen import replace
+from logreg_cli.matrix import pairs
 from logreg_cli.matrix.block import Block
 from logreg_cli.matrix.codes import Codes
 from logreg_cli.matrix.dense import Dense
@@ -110,6 +112,31 @@ def test_rows_and_slots_can_be_chosen(seed, kinds):
     restricted, places = block.restrict(slots)
     gram = restricted.gram(block.weight)[np.ix_(places, places)]
     assert gram == same(x[:, slots].T * block.weight @ x[:, slots])
+    assert block.columns(slots) == same(x[:, slots].T)
+
+
+@blocks
+def test_many_matrices_at_once(seed, kinds):
+    random, block, x = drawn(seed, kinds)
+    for own, columns in ((block, x), (replace(block, others=()), x[:, : block.dense.size])):
+        curvatures = random.uniform(size=(random.integers(1, 8), len(x)))
+        grams = np.einsum("pr,ri,rj->pij", curvatures, columns, columns)
+        assert own.grams(curvatures) == same(grams)
+        forms = np.einsum("ri,pij,rj->pr", columns, grams, columns)
+        assert own.quadratic_forms_of_each(grams) == pytest.approx(forms)
+
+
+def test_crossed_sums_are_those_of_kronecker_products_across_bands():
+    random = np.random.default_rng(0)
+    x, u = random.normal(size=(4, 1500)), random.normal(size=(40, 1500))
+    outputs, slots = np.nonzero(random.random((40, 4)) < 0.9)
+    whole = pairs.Crossing.of(outputs, slots).whole(pairs.crossed_grams(x, u))
+    rows = u[outputs] * x[slots]
+    np.testing.assert_allclose(whole, rows @ rows.T, atol=1e-10)
+    matrices = np.array([np.eye(40), np.ones((40, 40))])
+    forms = [np.square(u).sum(axis=0), u.sum(axis=0) ** 2]
+    np.testing.assert_allclose(pairs.quadratic_forms(u, matrices), forms, atol=1e-10)
+    np.testing.assert_allclose(pairs.grams(u, x)[:, pairs.places(40)], u * x[:, None] @ u.T)
 
 
 @pytest.mark.parametrize("outputs", [1, 3])
