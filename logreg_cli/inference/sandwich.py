@@ -5,7 +5,7 @@ n / (n - 1) for n units, as in Stata.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -15,9 +15,11 @@ from logreg_cli.matrix import Floats, Ints, Mask, links, pairs
 from logreg_cli.matrix.block import Block
 from logreg_cli.objective import Objective
 from logreg_cli.readers.cells import value_key
+from logreg_cli.runtime.dataset import merge
 from logreg_cli.table.rows import Rows
 
 _GRADIENT_CELLS = 2_000_000  # 16 MB of clusters' gradients are added up in one visit
+_SPARSE_COST, _ENTRY_CELLS = 20, 4  # a sparse entry's time and memory, in dense ones
 
 
 def with_groups(column: str, encode: Callable[[Rows], Block], rows: Rows) -> Block:
@@ -51,14 +53,35 @@ def by_cluster(objective: Objective, w: Floats, keys: Ints) -> Floats:
     """A cluster may span blocks, so its gradient is added up before it is squared."""
     if len(keys) == objective.design.rows:
         return by_person(objective, w, counted=False)
-    products, step = np.zeros((objective.size,) * 2), max(1, _GRADIENT_CELLS // objective.size)
-    for some in np.split(keys, range(step, len(keys), step)):
-        gradients = np.zeros((len(some), objective.size))
-        in_range = partial(_cluster_sums, objective.matrix(w), objective.free, some[0], some[-1])
-        for own, sums in objective.blocks.map(in_range):
-            gradients[np.searchsorted(some, own)] += sums
-        products += gradients.T @ gradients
+    design, weights = objective.design, objective.matrix(w)
+    touched = objective.outputs * (design.dense + design.entries * design.rows / len(keys))
+    if _SPARSE_COST * touched < objective.size:
+        add_up, cells = _sparse_products, _ENTRY_CELLS * touched
+    else:
+        add_up, cells = _dense_products, objective.size
+    step = max(1, int(_GRADIENT_CELLS / cells))
+    ranges = np.split(keys, range(step, len(keys), step))
+    products = reduce(merge, (add_up(objective, weights, some) for some in ranges))
     return products * (len(keys) / (len(keys) - 1))
+
+
+def _dense_products(objective: Objective, weights: Floats, keys: Ints) -> Floats:
+    gradients = np.zeros((len(keys), objective.size))
+    in_range = partial(_cluster_sums, weights, objective.free, keys[0], keys[-1])
+    for own, sums in objective.blocks.map(in_range):
+        gradients[np.searchsorted(keys, own)] += sums
+    return gradients.T @ gradients
+
+
+def _sparse_products(objective: Objective, weights: Floats, keys: Ints) -> Floats:
+    """For small clusters, each of which touches few of many levels."""
+    from scipy import sparse
+
+    in_range = partial(_cluster_entries, weights, objective.free, keys[0], keys[-1])
+    own, columns, values = map(np.concatenate, zip(*objective.blocks.map(in_range), strict=True))
+    shape = (len(keys), objective.size)
+    gradients = sparse.csr_array((values, (np.searchsorted(keys, own), columns)), shape)
+    return (gradients.T @ gradients).toarray()
 
 
 def _keys(block: Block) -> Ints:
@@ -99,10 +122,32 @@ def _cluster_sums(
     weights: Floats, free: Mask, first: int, last: int, block: Block
 ) -> tuple[Ints, Floats]:
     """The block's keys in this range, and its share of their gradients: (keys, free weights)."""
-    assert block.groups is not None
-    rows = np.flatnonzero((block.groups >= first) & (block.groups <= last))
-    keys, codes = np.unique(block.groups[rows], return_inverse=True)
-    block = block.take(rows)
+    keys, codes, block = _in_range(first, last, block)
     slopes = _slopes(weights, block) * block.weight
     sums = (block.sums_by(codes, len(keys), own) for own in slopes)
     return keys, np.hstack([own[:, slots] for own, slots in zip(sums, free, strict=True)])
+
+
+def _cluster_entries(
+    weights: Floats, free: Mask, first: int, last: int, block: Block
+) -> tuple[Ints, Ints, Floats]:
+    """As `_cluster_sums`, but the key, position and value of each sum that is not 0."""
+    from scipy import sparse
+
+    keys, codes, block = _in_range(first, last, block)
+    entries = zip(block.dense.entries(), block.other_entries(), strict=True)
+    rows, slots, values = map(np.concatenate, entries)
+    shape, by_output = (len(keys), free.shape[1]), []
+    for slopes, own in zip(_slopes(weights, block) * block.weight, free, strict=True):
+        sums = sparse.csr_array((values * slopes[rows], (codes[rows], slots)), shape)
+        by_output.append(sums[:, np.flatnonzero(own)])
+    whole = sparse.hstack(by_output, format="coo")
+    return keys[whole.row], whole.col, whole.data
+
+
+def _in_range(first: int, last: int, block: Block) -> tuple[Ints, Ints, Block]:
+    """The block's keys in this range, each such row's place among them, and those rows."""
+    assert block.groups is not None
+    rows = np.flatnonzero((block.groups >= first) & (block.groups <= last))
+    keys, codes = np.unique(block.groups[rows], return_inverse=True)
+    return keys, codes, block.take(rows)

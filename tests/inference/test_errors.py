@@ -34,7 +34,11 @@ def matrix(frame):
 
 
 @pytest.mark.parametrize(("classes", "groups"), [(2, 40), (3, 40), (2, 10**9)])
-def test_clustered_errors_are_statsmodels_across_blocks(small_blocks, monkeypatch, classes, groups):
+@pytest.mark.parametrize("sparse_cost", [0, np.inf], ids=["sparse", "dense"])
+def test_clustered_errors_are_statsmodels_across_blocks(
+    small_blocks, monkeypatch, classes, groups, sparse_cost
+):
+    monkeypatch.setattr("logreg_cli.inference.sandwich._SPARSE_COST", sparse_cost)
     monkeypatch.setattr("logreg_cli.inference.sandwich._GRADIENT_CELLS", 100)
     frame = with_groups(table(levels=(3,), classes=classes), groups)
     options = {"groups": frame.g.factorize()[0], "use_correction": False}
