@@ -13,6 +13,7 @@ import numpy as np
 from logreg_cli.frozen import replace
 from logreg_cli.matrix import Floats, Ints, Mask, links, pairs
 from logreg_cli.matrix.block import Block
+from logreg_cli.matrix.part import Entries
 from logreg_cli.objective import Objective
 from logreg_cli.readers.cells import value_key
 from logreg_cli.runtime.dataset import merge
@@ -136,13 +137,13 @@ def _cluster_entries(
 
     keys, codes, block = _in_range(first, last, block)
     entries = zip(block.dense.entries(), block.other_entries(), strict=True)
-    rows, slots, values = map(np.concatenate, entries)
+    rows, slots, values = Entries._make(map(np.concatenate, entries))
     shape, by_output = (len(keys), free.shape[1]), []
     for slopes, own in zip(_slopes(weights, block) * block.weight, free, strict=True):
         sums = sparse.csr_array((values * slopes[rows], (codes[rows], slots)), shape)
         by_output.append(sums[:, np.flatnonzero(own)])
-    whole = sparse.hstack(by_output, format="coo")
-    return keys[whole.row], whole.col, whole.data
+    whole = sparse.hstack(by_output, format="csr")
+    return keys.repeat(np.diff(whole.indptr)), whole.indices.astype(np.intp), whole.data
 
 
 def _in_range(first: int, last: int, block: Block) -> tuple[Ints, Ints, Block]:
