@@ -3,10 +3,11 @@
 from collections import Counter
 from functools import cached_property
 from itertools import repeat
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from logreg_cli import limits
 from logreg_cli.matrix import Ints
 from logreg_cli.readers.cells import Levels
 from logreg_cli.readers.piece import Text
@@ -107,11 +108,13 @@ class Category(Categorical, frozen=True, tag="category"):
         return self._usual_spellings.get(RARE, len(self.levels))
 
     def codes(self, inputs: Inputs) -> Ints:
-        text = inputs.rows.texts[self.column]
-        codes = np.fromiter(map(self._usual_spellings.get, text.values, repeat(-1)), np.intp)
+        text, known = inputs.rows.texts[self.column], self._usual_spellings
+        codes = np.fromiter(map(known.get, text.values, repeat(-1)), np.intp)
         for position in np.flatnonzero(codes < 0).tolist():
-            code: Any = self.find(text.values[position])
-            codes[position] = self._other if code is None else code
+            code = self.find(text.values[position])
+            codes[position] = code = self._other if code is None else code
+            if len(known) < limits.LEVELS:  # a pooled level is otherwise sought anew in each block
+                known[text.values[position]] = code
         return codes.take(text.codes)
 
     def expression(self) -> Node:
