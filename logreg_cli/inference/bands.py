@@ -1,13 +1,16 @@
-"""How sure a model is of sums of its weights, by Laplace's approximation."""
+"""How sure a model is of sums of its weights."""
 
 import numpy as np
 
+from logreg_cli.inference.covariance import independent_errors
 from logreg_cli.inference.curvature import earlier_loss
+from logreg_cli.inference.importance import against_average
 from logreg_cli.matrix import Floats, Ints
-from logreg_cli.model.model import FittedModel
+from logreg_cli.model.model import FittedModel, SavedCovariance
+from logreg_cli.terms.schema import Schema
 
 
-class Uncertainty:
+class Laplace:
     """The inverse of the saved curvature plus the penalty, which acts as a prior."""
 
     def __init__(self, model: FittedModel) -> None:
@@ -38,7 +41,21 @@ class Uncertainty:
         return np.sqrt(np.maximum(variances + self._apart[slots] @ values**2, 0))
 
 
-def has_bands(model: FittedModel) -> bool:
+class Sampling:
+    """The saved covariance of an unpenalised fit, which may be robust or clustered."""
+
+    def __init__(self, schema: Schema, saved: SavedCovariance) -> None:
+        root = independent_errors(schema, saved) / schema.slots.scales
+        self._root = against_average(root.swapaxes(0, 1))  # (outputs, directions, slots)
+
+    def errors(self, slots: Ints, values: Floats) -> Floats:
+        return np.linalg.norm(self._root[:, :, slots] @ values, axis=1)
+
+
+def uncertainty_of(model: FittedModel) -> Sampling | Laplace | None:
     """A very large model keeps no correlations of its curves, and a band would mislead."""
-    schema, saved = model.schema, model.curvature
-    return saved is not None and any(schema.intercept <= s < schema.dense for s in saved.core)
+    schema, curvature = model.schema, model.curvature
+    if model.covariance:
+        return Sampling(schema, model.covariance)
+    correlated = curvature and any(schema.intercept <= s < schema.dense for s in curvature.core)
+    return Laplace(model) if correlated and not model.fit.robust else None

@@ -5,6 +5,7 @@ The loss is replaced by its second-order expansion at the optimum: Laplace's app
 
 import numpy as np
 
+from logreg_cli import limits
 from logreg_cli.errors import DataError
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.matrix.block import Block
@@ -15,7 +16,6 @@ from logreg_cli.objective import Objective, Point
 from logreg_cli.table.levels import FEW_ROWS, LEAST_ROWS
 from logreg_cli.terms.schema import Schema, Units
 
-WHOLE_WEIGHTS = 1000  # their Hessian takes 5 MB of the model file
 _SPARSE_CORE = 100  # only the commonest words go together much
 # A sample's Hessian is off by about sqrt(weights / rows), which only shifts how batches are mixed.
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_SLOT = 10_000, 20
@@ -27,8 +27,8 @@ def summarise_loss(
     """`earlier` is the loss of earlier rows. `balanced` says that the gradient is the ridge's."""
     objective = point.objective
     weights, (outputs, slots) = objective.matrix(point.w), schema.shape
-    room = max(schema.dense, _SPARSE_CORE) if schema.plan.bags else WHOLE_WEIGHTS
-    room = min(room, WHOLE_WEIGHTS // outputs)
+    room = max(schema.dense, _SPARSE_CORE) if schema.plan.bags else limits.CORRELATED_WEIGHTS
+    room = min(room, limits.CORRELATED_WEIGHTS // outputs)
     sample = objective.sample(max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_SLOT * min(slots, room)))
     core = _choose_core(sample, earlier, schema, room)
     own_outputs, own_slots = np.repeat(np.arange(outputs), len(core)), np.tile(core, outputs)

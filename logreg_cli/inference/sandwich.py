@@ -39,6 +39,22 @@ def cluster_keys(objective: Objective) -> Ints:
     return np.unique(np.concatenate([*objective.blocks.map(_keys)]))
 
 
+def lone_levels(objective: Objective) -> Ints:
+    """The slots whose rows are all of one cluster. Its gradient there is 0, and shows no error."""
+    lowest, highest = zip(*objective.blocks.map(_key_ranges), strict=True)
+    return np.flatnonzero(np.min(lowest, axis=0) == np.max(highest, axis=0))
+
+
+def _key_ranges(block: Block) -> tuple[Ints, Ints]:
+    assert block.groups is not None
+    rows, slots, _ = block.other_entries()
+    bounds, size = np.iinfo(np.int64), block.spans[-1].stop
+    lowest, highest = np.full(size, bounds.max), np.full(size, bounds.min)
+    np.minimum.at(lowest, slots, block.groups[rows])
+    np.maximum.at(highest, slots, block.groups[rows])
+    return lowest, highest
+
+
 def by_person(objective: Objective, w: Floats, counted: bool) -> Floats:
     """If weights are `counted`, a row stands for so many independent people."""
     people = objective.design.total_weight if counted else objective.design.rows

@@ -167,7 +167,12 @@ def summarise(model: FittedModel) -> Summary:
             for own in schema.coefficients
         ],
         tests=[_describe_test(test) for test in fit.tests or ()],
-        warnings=[*_about_absences(fit), *about_errors(model), *model.caveats],
+        warnings=[
+            *_about_absences(fit),
+            *_about_old_errors(model),
+            *about_errors(model),
+            *model.caveats,
+        ],
     )
 
 
@@ -180,6 +185,11 @@ def about_errors(model: FittedModel) -> list[str]:
         notes.append(
             f"Column {quote(fit.clusters.column)} has only {fit.clusters.count} groups. With fewer "
             f"than {_FEW_CLUSTERS}, clustered errors tend to be too small, and p-values with them."
+        )
+    if fit.clusters and fit.clusters.lone_levels:
+        notes.append(
+            f"The rows of {quoted(fit.clusters.lone_levels)} lie in one group, so a comparison "
+            "with that level has too small an error and p-value. Merge it with another level."
         )
     if fit.firth and fit.std_errors and not (fit.profiles or fit.robust):
         notes.append(
@@ -204,6 +214,17 @@ def _about_absences(fit: FitRecord) -> list[str]:
             f"There are too few {cause} to test all coefficients of {quoted(untested)} at once."
         ]
     return []
+
+
+def _about_old_errors(model: FittedModel) -> list[str]:
+    fit = model.fit
+    if fit.tests is not UNSET or fit.robust or not fit.std_errors:
+        return []
+    ignored = ["--group"] if "group" in model.settings else []
+    ignored += ["that the weights are no counts"] if fit.total_weight % 1 else []
+    return [
+        f"An earlier logreg made these errors, which ignore {own}. Train again." for own in ignored
+    ]
 
 
 def _kind_of_errors(fit: FitRecord) -> Literal["model", "robust", "clustered"] | None:

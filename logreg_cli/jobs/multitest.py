@@ -33,6 +33,7 @@ from logreg_cli.metrics.measures import METRICS, RANKED, Value, mean
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.options.config import Job, as_tables
 from logreg_cli.options.settings import Settings
+from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset, merge
 from logreg_cli.runtime.progress import track
 from logreg_cli.runtime.workspace import Workspace, open_workspace
@@ -86,7 +87,8 @@ class _Run(NamedTuple):
     copies: list[Copies]
 
 
-_Trial = Callable[[Settings, int, bool], _Run]  # of a seed, and whether to look for copies
+# Of a seed, and of the columns in which to look for copies: the same, whatever a fold chooses.
+_Trial = Callable[[Settings, int, Plan | None], _Run]
 
 
 def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
@@ -109,7 +111,8 @@ def run_multitest(job: Job, gates: Sequence[Gate] = ()) -> Multitest:
         trial: _Trial = partial(_on_splits, task)
         if settings.test is not None:
             trial = _on_test_file(task, learned, settings, workspace)
-        compare = settings.test is not None or may_split_copies(task.table, learned, settings)
+        may_repeat = settings.test is not None or may_split_copies(task.table, learned, settings)
+        compare = learned.schema.plan if may_repeat else None
         trials = _repeated(trial, list(zip(variants, seeded, strict=True)), seeds, compare)
         runs = list(track(trials, "Testing", len(variants) * len(seeds)))
         notes += [note for run in runs for note in run.notes]
@@ -165,13 +168,13 @@ def _uses_chance(task: Task, settings: Settings) -> bool:
 
 
 def _repeated(
-    trial: _Trial, variants: list[tuple[Settings, bool]], seeds: list[int], compare: bool
+    trial: _Trial, variants: list[tuple[Settings, bool]], seeds: list[int], compare: Plan | None
 ) -> Iterator[_Run]:
     """A run that no seed changes is made once."""
     for i, (settings, seeded) in enumerate(variants):
-        yield (first := trial(settings, seeds[0], compare and i == 0))
+        yield (first := trial(settings, seeds[0], None if i else compare))
         for seed in seeds[1:]:
-            yield trial(settings, seed, False) if seeded else first
+            yield trial(settings, seed, None) if seeded else first
 
 
 def _on_test_file(task: Task, learned: Learned, shared: Settings, workspace: Workspace) -> _Trial:
@@ -180,21 +183,21 @@ def _on_test_file(task: Task, learned: Learned, shared: Settings, workspace: Wor
     blocks, notes = data.read()
     blocks, problems = blocks.keep(), dict[str, Problem]()
 
-    def trial(settings: Settings, seed: int, compare: bool) -> _Run:
+    def trial(settings: Settings, seed: int, compare: Plan | None) -> _Run:
         if settings.solver not in problems:
             problems.clear()  # each holds all the rows
             problems[settings.solver] = pose(learned, settings)
         own = tuned(task, learned, replace(settings, seed=seed))
         fitted = fit(problems[settings.solver], own)
         scored = score_new(fitted.scorer(own), data, blocks, notes, census.rows)
-        rows = blocks.view(attrgetter("rows")) if compare else None
-        fold = _fold(learned, fitted, own, scored.outcomes, None, rows)
+        rows = blocks.view(attrgetter("rows"))
+        fold = _fold(learned, fitted, own, scored.outcomes, None, rows, compare)
         return _run([fold], [f"Test rows: {note}" for note in scored.notes])
 
     return trial
 
 
-def _on_splits(task: Task, settings: Settings, seed: int, compare: bool) -> _Run:
+def _on_splits(task: Task, settings: Settings, seed: int, compare: Plan | None) -> _Run:
     table, number = task.table, settings.folds or FOLDS
     splits: Iterable[Split]
     if settings.holdout:
@@ -207,7 +210,7 @@ def _on_splits(task: Task, settings: Settings, seed: int, compare: bool) -> _Run
 
 
 def _cross_validate(
-    task: Task, splits: Iterable[Split], settings: Settings, seed: int, compare: bool
+    task: Task, splits: Iterable[Split], settings: Settings, seed: int, compare: Plan | None
 ) -> _Run:
     def tested(number: int, training: Table, held_out: Dataset[Rows]) -> _Fold:
         try:
@@ -221,7 +224,7 @@ def _cross_validate(
             score_held_out(fitted.scorer(own), held_out, own),
             span_of(training, held_out),
         )
-        return _fold(learned, fitted, own, outcomes, span, held_out if compare else None)
+        return _fold(learned, fitted, own, outcomes, span, held_out, compare)
 
     return _run([tested(number, *split) for number, split in enumerate(splits)], [])
 
@@ -232,13 +235,13 @@ def _fold(
     settings: Settings,
     outcomes: Outcomes,
     span: Span | None,
-    compared: Dataset[Rows] | None,
+    tested: Dataset[Rows],
+    compare: Plan | None,
 ) -> _Fold:
     copies = None
-    if compared is not None:
-        copies = find_copies(
-            Known.of_training(learned), compared, fitted.scorer(settings), outcomes, settings
-        )
+    if compare:
+        known = Known.of(compare, learned.rows, learned.census.rows)
+        copies = find_copies(known, tested, fitted.scorer(settings), outcomes, settings)
     constant = findings.constant_loss(learned.census.class_totals, outcomes)
     return _Fold(outcomes, constant, fitted.solution.iterations, span, copies)
 
@@ -255,7 +258,7 @@ def _about_copies(
             table, settings.folds or FOLDS, partial(row_hashes, learned.schema.plan)
         )
         with suppress(DataError, FitError):  # too few different rows
-            apart = _cross_validate(task, splits, settings, settings.seed, False).metrics["auc"]
+            apart = _cross_validate(task, splits, settings, settings.seed, None).metrics["auc"]
     return [describe_copies(found, table.labels.modelled, apart)]
 
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logreg_cli import limits
 from logreg_cli.errors import DataError, UsageError, quote, quoted
 from logreg_cli.frozen import replace
-from logreg_cli.inference.curvature import WHOLE_WEIGHTS, earlier_loss
+from logreg_cli.inference.curvature import earlier_loss
 from logreg_cli.jobs.new_data import NewData, open_new
 from logreg_cli.jobs.oddities import Oddities
 from logreg_cli.jobs.preparation import Learned, complete_rows, take_census
@@ -185,10 +186,10 @@ def _about_changes(old: Schema, new: Schema, lost: list[str]) -> list[str]:
         notes.append(
             f"{quoted(lost)} was constant at first, and stays out. To learn it, train anew."
         )
-    if new.dense * new.shape[0] > WHOLE_WEIGHTS:
+    if new.dense * new.shape[0] > limits.CORRELATED_WEIGHTS:
         notes.append(
-            f"Past {WHOLE_WEIGHTS:,} weights of number columns, a model keeps no correlations. "
-            "If its columns are strongly correlated, train on all rows at once."
+            f"Past {limits.CORRELATED_WEIGHTS:,} weights of number columns, a model keeps no "
+            "correlations. If its columns are strongly correlated, train on all rows at once."
         )
     return notes
 

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from msgspec import UNSET
 
+from logreg_cli import limits
 from logreg_cli.errors import DataError, quote
 from logreg_cli.frozen import Frozen, replace
 from logreg_cli.inference import sandwich
 from logreg_cli.inference.covariance import Covariance
-from logreg_cli.inference.curvature import WHOLE_WEIGHTS
 from logreg_cli.inference.hypotheses import hypotheses, wald_tests
 from logreg_cli.jobs.fit import Fit
 from logreg_cli.jobs.problem import Problem, cluster_column
@@ -43,7 +43,8 @@ class Optimum(Frozen, frozen=True):
                     f"Column {quote(group)} has one group, and clustered errors need several. "
                     "Choose another --group, or pass --se model."
                 )
-            clusters = Clusters(group, len(keys))
+            lone = tuple(schema.slots.names[slot] for slot in sandwich.lone_levels(objective))
+            clusters = Clusters(group, len(keys), lone)
             matrix = matrix @ sandwich.by_cluster(objective, w, keys) @ matrix
         elif robust:
             counted = schema.columns.weight_kind == COUNTS
@@ -99,10 +100,11 @@ def with_uncertainty(model: FittedModel, fitted: Fit, settings: Settings) -> Fit
 
 def _why_not_saved(optimum: Optimum, firth: bool) -> str | None:
     objective = optimum.point.objective
-    if objective.size > WHOLE_WEIGHTS:
+    if objective.size > limits.CORRELATED_WEIGHTS:
         return (
-            f"A model keeps the covariance of at most {WHOLE_WEIGHTS:,} coefficients, and this one "
-            f"has {objective.size:,}. Pool rare levels (--min-count), or use fewer columns."
+            f"A model keeps the covariance of at most {limits.CORRELATED_WEIGHTS:,} coefficients, "
+            f"and this one has {objective.size:,}. Pool rare levels (--min-count), or use fewer "
+            "columns."
         )
     if firth:  # without the correction, such a row is a case of separation
         inverse = np.zeros((objective.free.size,) * 2)

@@ -35,6 +35,7 @@ class Profile(Struct, frozen=True):
 class Clusters(Struct, frozen=True):
     column: str
     count: int
+    lone_levels: tuple[str, ...] = ()  # whose rows all lie in one cluster
 
 
 class FitRecord(Struct, frozen=True):

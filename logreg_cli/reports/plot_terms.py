@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from logreg_cli.inference.bands import Uncertainty, has_bands
+from logreg_cli.inference.bands import uncertainty_of
 from logreg_cli.inference.importance import Importance, Share, against_average, shares_of
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.metrics.evaluation import Z_95
@@ -29,7 +29,9 @@ def plot_terms(model: FittedModel, ranked: list[Importance], path: str) -> None:
     down = -(-len(views) // across)
     title = f"Log-odds of {label(labels.column)}"
     title += f" = {label(labels.positive)}" if labels.positive else ", against the average class"
-    notes = ["0 is the average row", "95% bands" if painter.uncertainty else "too large for bands"]
+    kind = "clustered " if model.fit.clusters else "robust " if model.fit.robust else ""
+    bands = f"{kind}95% bands" if painter.uncertainty else "too large for bands"
+    notes = ["0 is the average row", bands]
     if (drawn := len({own["term"] for own, _ in views})) < len(ranked):
         notes.append(f"{drawn} of {len(ranked):,} terms")
     if len(painter.colours) < model.schema.shape[0]:
@@ -39,7 +41,8 @@ def plot_terms(model: FittedModel, ranked: list[Importance], path: str) -> None:
         for place, (own, view) in enumerate(views, 1):
             axes = sheet.add_subplot(down, across, place)
             name = label(readable(view), 40)
-            axes.set_title(f"{name}\nimportance {own['importance']:.3f}", fontsize="medium")
+            shared = ", in all its parts" if len(views_of(shares[own["term"]])) > 1 else ""
+            axes.set_title(f"{name}\nimportance {own['importance']:.3f}{shared}", fontsize="medium")
             axes.tick_params(labelsize="small")
             painter.draw(axes, view, own["importance"])
         if labels.positive is None:
@@ -51,7 +54,7 @@ def plot_terms(model: FittedModel, ranked: list[Importance], path: str) -> None:
 class _Painter:
     def __init__(self, model: FittedModel) -> None:
         self.schema, self.weights = model.schema, against_average(model.weights)
-        self.uncertainty = Uncertainty(model) if has_bands(model) else None
+        self.uncertainty = uncertainty_of(model)
         self.numbers = {number.name: number for number in self.schema.numbers}
         sizes = np.linalg.norm(self.weights * self.schema.slots.deviations, axis=1)
         shown = sorted(np.argsort(-sizes, kind="stable")[:_CLASSES].tolist())
@@ -86,7 +89,8 @@ class _Painter:
             axes.plot(x, y, color=own)
             axes.fill_between(x, y - reach, y + reach, color=own, alpha=0.2, linewidth=0)
         axes.axhline(0, linestyle=":", color="grey", linewidth=0.8)
-        locator = MaxNLocator(3 if self._is_date(axis) else 6, steps=[1, 2, 5, 10])
+        is_long = len(self._writer(axis)(x[-1])) > 4
+        locator = MaxNLocator(3 if is_long else 6, steps=[1, 2, 5, 10])
         ticks = [tick for tick in locator.tick_values(x[0], x[-1]) if x[0] <= tick <= x[-1]]
         names = list(map(self._writer(axis), ticks))
         if self.numbers[axis.column].missing:

@@ -15,6 +15,7 @@ from logreg_cli.solvers import SOLVERS
 
 ROUGH_TOLERANCE = 1e-3  # what counts as converged for a solver that only runs its budget
 _SMALL_CELLS = 5_000_000  # up to here the last digits cost no time that a user would notice
+_PATIENCE = 100  # iterations that lower neither slope nor value, as when rounding is all there is
 _LONGEST_DEFAULT_RUN = 5_000_000  # row visits
 
 
@@ -94,13 +95,17 @@ def minimise(
     steps = track(
         islice(iterates, run.iterations), "Fitting", None if solver.exact else run.iterations
     )
-    last, done = start, 0
+    last, done, best, improved = start, 0, np.full(2, np.inf), 0
     with np.errstate(all="ignore"):
         while True:
             if observe:
                 observe(last.point)
-            if solver.exact and objective.violation(last.point) <= run.tol:
-                break
+            if solver.exact:
+                standing = np.array([objective.violation(last.point), last.point.value])
+                if (standing < best).any():
+                    best, improved = np.minimum(best, standing), done
+                if standing[0] <= run.tol or done - improved > _PATIENCE:
+                    break
             if (following := next(steps, None)) is None:
                 break
             last, done = following, done + 1

@@ -169,7 +169,7 @@ def test_a_fit_without_intervals_says_why(settings, reason):
 def test_a_covariance_that_is_too_large_is_worked_out_from_the_rows(monkeypatch):
     frame, given = with_groups(table(levels=(3,)), 40), {"target": "y", "group": "g", "l2": 0}
     expected = logreg_cli.inspect(train(frame, **given), frame, margins=True)
-    monkeypatch.setattr("logreg_cli.jobs.uncertainty.WHOLE_WEIGHTS", 5)
+    monkeypatch.setattr("logreg_cli.limits.CORRELATED_WEIGHTS", 5)
     model = train(frame, **given)
     with pytest.raises(UsageError, match="at most 5 coefficients"):
         model.predict_interval(frame)

@@ -65,3 +65,10 @@ def test_the_latest_rows_are_checked_for_drift():
     frame.loc[1200:, "noise"] *= 12
     notes = train(frame, target="y", order_by="day", holdout=0.2).training.warnings
     assert "Test rows: Column 'noise' has drifted" in "".join(notes)
+
+
+def test_copies_are_found_where_folds_keep_other_columns():
+    frame = visits().drop(columns=["patient_id", "noise"])[:300].assign(once=0.0)
+    frame.loc[0, "once"] = 1  # constant in the training rows of one fold
+    (note, *_) = multitest(frame, target="y", runs=1)["warnings"]
+    assert "exact copies" in note

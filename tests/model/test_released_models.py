@@ -14,7 +14,7 @@ from logreg_cli.terms import KINDS, kind_named
 FOLDER = Path(__file__).parent / "released"
 NAMES = ["two-classes", "many-classes", "categories"]
 NAMES += [f"impute-{method}" for method in ("mean", "constant", "drop", "similar", "model")]
-FORMAT_2 = ["written", "curves", "words", "sparse"]
+FORMAT_2 = ["written", "curves", "words", "sparse", "clustered", "firth"]
 
 
 @pytest.mark.parametrize("name", NAMES)

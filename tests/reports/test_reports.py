@@ -131,7 +131,8 @@ def test_contributions_add_up_to_the_log_odds(logreg):
 
 def test_help_is_grouped_by_topic(logreg):
     topics = re.findall(r"^(\w+):$", logreg("train", "--help").stdout, re.M)
-    assert topics[:6] == ["Options", "Layout", "Columns", "Preparation", "Objective", "Solver"]
+    assert topics[:3] == ["Options", "Columns", "Preparation"]
+    assert set(topics[3:]) == {"Objective", "Solver", "Validation", "Layout", "Resources"}
 
 
 @pytest.mark.parametrize(
