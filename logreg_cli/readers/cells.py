@@ -54,7 +54,9 @@ def as_text(value: object) -> str:
 
 def tidy(text: str) -> str:
     """The form shared by spellings that differ only in spaces or Unicode form."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split())
+    if not text.isascii() or "\0" in text:
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return " ".join(text.split())
 
 
 @lru_cache(maxsize=1 << 16)

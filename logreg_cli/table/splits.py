@@ -165,15 +165,18 @@ def _draw(random: np.random.Generator, people: Ints, number: Ints) -> Ints:
 
 def _assign_groups(table: Table, column: str, shares: Floats, seed: int) -> Assignment:
     """Each group, largest first, goes to the part that most lacks its classes."""
+    spelled = table.rows.sum(partial(_group_counts, column))
+    keys = {spelling: cells.value_key(spelling) for spelling, _ in spelled}
     groups: dict[str, dict[int, int]] = {}
-    for (group, label), rows in sorted(table.rows.sum(partial(_group_counts, column)).items()):
-        groups.setdefault(group, {})[label] = rows
+    for (spelling, label), rows in sorted(spelled.items(), key=lambda item: item[0][1]):
+        own = groups.setdefault(keys[spelling], {})
+        own[label] = own.get(label, 0) + rows
     if len(groups) < len(shares):
         raise DataError(
             f"{table.name}, column {quote(column)} has {count(len(groups), 'group')}, "
             f"too few to split {len(shares)} ways. Choose another --group, or fewer --folds."
         )
-    names = list(groups)
+    names = sorted(groups)
     shuffled = [names[i] for i in np.random.default_rng(seed).permutation(len(names))]
     assigned = [[0.0] * len(table.labels.classes) for _ in shares]
     parts, wanted = {}, shares.tolist()
@@ -185,15 +188,16 @@ def _assign_groups(table: Table, column: str, shares: Floats, seed: int) -> Assi
         part = parts[name] = rank if rank < len(shares) else loads.index(min(loads))
         for label, rows in counts:
             assigned[part][label] += rows / wanted[part]
-    return partial(_group_parts, column, parts)
+    # By spelling, as every visit to the rows looks each group up again.
+    return partial(_group_parts, column, {spelling: parts[key] for spelling, key in keys.items()})
 
 
 def _group_counts(column: str, rows: Rows) -> Counter[tuple[str, int]]:
     text = rows.texts[column]
-    keys = [cells.value_key(value) for value in text.values]
-    return Counter(zip(map(keys.__getitem__, text.codes.tolist()), rows.y.tolist(), strict=True))
+    spellings = map(text.values.__getitem__, text.codes.tolist())
+    return Counter(zip(spellings, rows.y.tolist(), strict=True))
 
 
 def _group_parts(column: str, parts: dict[str, int], rows: Rows, part: int) -> Floats:
-    own = rows.texts[column].translate(lambda value: parts.get(cells.value_key(value), -1))
+    own = rows.texts[column].translate(lambda value: parts.get(value, -1))
     return rows.weight * (own == part)

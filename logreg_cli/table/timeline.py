@@ -152,27 +152,28 @@ def _summarise(
 
 class _GroupStarts(Frozen, frozen=True):
     column: str
-    starts: dict[str, float]
+    starts: dict[str, float]  # by spelling, as every visit to the rows looks each group up again
 
     @classmethod
     def of(cls, table: Table, order: "Order", column: str | None) -> "_GroupStarts | None":
         if column is None:
             return None
-        starts: dict[str, float] = {}
+        starts, keys = dict[str, float](), dict[str, str]()
         for found in table.rows.map(partial(_group_starts, order, column)):
-            for group, start in found:
+            for spelling, start in found:
+                group = keys[spelling] = keys.get(spelling) or value_key(spelling)
                 starts[group] = min(start, starts.get(group, math.inf))
-        return cls(column, starts)
+        return cls(column, {spelling: starts[group] for spelling, group in keys.items()})
 
     def of_rows(self, rows: Rows) -> Floats:
         text = rows.texts[self.column]
-        return np.array([self.starts[value_key(value)] for value in text.values])[text.codes]
+        return np.array([self.starts[value] for value in text.values])[text.codes]
 
 
 def _group_starts(order: "Order", column: str, rows: Rows) -> list[tuple[str, float]]:
     text = rows.texts[column]
     earliest = _Earliest.of(order.moments(rows), text.codes, len(text.values))
-    return list(zip(map(value_key, text.values), earliest.moments.tolist(), strict=True))
+    return list(zip(text.values, earliest.moments.tolist(), strict=True))
 
 
 def _between(
