@@ -1,8 +1,9 @@
 """What a reader is asked for, and what it gives back."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,9 +30,9 @@ class Text(Frozen, frozen=True):
 
     @classmethod
     def of(cls, column: Iterable[str]) -> "Text":
-        seen: dict[str, int] = {}
-        codes = [seen.setdefault(value, len(seen)) for value in column]
-        return cls(np.array(codes, np.intp), list(seen))
+        seen = defaultdict[str, int](count().__next__)
+        codes = np.fromiter(map(seen.__getitem__, column), np.intp)
+        return cls(codes, list(seen))
 
     def translate(self, code_of: Callable[[str], int]) -> Ints:
         return np.array([code_of(value) for value in self.values], np.intp).take(self.codes)

@@ -101,8 +101,8 @@ def _between_spaces(texts: list[str]) -> tuple[Text, Ints]:
             _, codes, examples = _distinct(chunks.hash().to_numpy())
             starts = np.r_[0, lengths.cumsum(dtype=int)]
             return Text(codes, chunks.gather(examples).to_list()), starts
-    split = [text.split(" ") for text in texts]
-    return Text.of(chain.from_iterable(split)), _starts(map(len, split))
+    every = " ".join(texts).split(" ") if texts else []
+    return Text.of(every), _starts(text.count(" ") + 1 for text in texts)
 
 
 def _with_runs(bag: Bag, codes: Ints, starts: Ints, longest: int) -> Bag:
