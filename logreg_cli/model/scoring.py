@@ -161,9 +161,14 @@ def _strongest_entries(
     """(rows, number): their products and their slots, which are -1 where a row has no more."""
     rows, slots, values = entries
     products = values * weights[output[rows], slots]
-    order = np.lexsort((slots, -np.abs(products), rows))
-    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    chosen, places = order[ranks < number], (rows[ranks < number], ranks[ranks < number])
     sizes, names = np.zeros((len(output), number)), np.full((len(output), number), -1)
-    sizes[places], names[places] = products[chosen], slots[chosen]
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
+    lengths, strengths = np.diff(firsts, append=len(rows)), np.abs(products)
+    # A pass for each rank is far quicker than a sort. Of equals, the first slot wins.
+    for rank in range(min(number, lengths.max(initial=0))):
+        is_best = strengths == np.maximum.reduceat(strengths, firsts).repeat(lengths)
+        winners = np.minimum.reduceat(np.where(is_best, slots, weights.shape[1]), firsts)
+        chosen = np.flatnonzero((slots == winners.repeat(lengths)) & (strengths >= 0))
+        sizes[rows[chosen], rank], names[rows[chosen], rank] = products[chosen], slots[chosen]
+        strengths[chosen] = -1
     return sizes, names
