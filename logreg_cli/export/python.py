@@ -3,7 +3,6 @@
 import ast
 from dataclasses import asdict
 from pathlib import Path
-from pprint import pformat
 from textwrap import indent
 from types import ModuleType
 from typing import Any
@@ -18,6 +17,8 @@ from logreg_cli.readers import cells, words
 from logreg_cli.terms import expression as tree
 from logreg_cli.terms.expression import Expression
 
+_SHORT = 60  # characters of a value that stays on its line
+
 
 def export_python(model: FittedModel) -> str:
     """`standalone.py`, with the files that it imports, and the model for its stubs."""
@@ -28,7 +29,7 @@ def export_python(model: FittedModel) -> str:
         "tables": printer.tables,
         "vocabularies": printer.vocabularies,
     }
-    literal = pformat(description, width=100, sort_dicts=False)
+    literal = _literal(description)
     body = indent(f"{''.join(printer.lines)}return [{_listed(scores)}]\n", "    ")
     replacements = {
         "MODEL: dict[str, Any] = {}": f"MODEL: dict[str, Any] = {literal}\n",
@@ -40,6 +41,19 @@ def export_python(model: FittedModel) -> str:
         next((new for old, new in replacements.items() if line.startswith(old)), line)
         for line in _with_imports_replaced(standalone, carried)
     )
+
+
+def _literal(value: object, margin: str = "") -> str:
+    """A line for each entry of a long dict or list. `pprint` takes five times as long."""
+    text, inner = repr(value), margin + "    "
+    if len(text) <= _SHORT or not isinstance(value, dict | list):
+        return text
+    if isinstance(value, dict):
+        entries = [f"{key!r}: {_literal(own, inner)}" for key, own in value.items()]
+    else:
+        entries = [_literal(own, inner) for own in value]
+    lines = "".join(f"{inner}{entry},\n" for entry in entries)
+    return f"{text[0]}\n{lines}{margin}{text[-1]}"
 
 
 def _description(model: FittedModel) -> dict[str, Any]:
