@@ -1,4 +1,4 @@
-"""Scoring an array of numbers where it lies, if there is nothing to say about its rows.
+"""Scoring an array or frame of numbers where it lies, if there is nothing to say about its rows.
 
 No notice or refusal is worded here. Whatever might earn one is left to `predict`.
 """
@@ -18,6 +18,7 @@ from logreg_cli.jobs.drift_screen import DriftScreen
 from logreg_cli.matrix import Floats, Ints
 from logreg_cli.model.model import FittedModel
 from logreg_cli.options.settings import Settings
+from logreg_cli.readers.in_memory import is_number_type, is_pandas_frame
 from logreg_cli.readers.piece import piece_rows
 from logreg_cli.runtime.dataset import R
 from logreg_cli.runtime.workspace import open_workspace
@@ -49,6 +50,7 @@ class DirectScorer(Frozen, frozen=True):
     """For a model of plain numbers. The arrays have an entry for each column of a table."""
 
     model: FittedModel
+    names: list[str]
     used: slice | Ints
     low: Floats
     high: Floats
@@ -79,10 +81,12 @@ class DirectScorer(Frozen, frozen=True):
         intercepts = coefficients[:, :1] * schema.intercept if cancelled < _MOST_CANCELLED else None
         chosen = slice(None) if plan.numbers == tuple(names) else used
         screen = DriftScreen.of(schema.profile, chosen) if schema.profile else None
-        return cls(model, chosen, ranges[0], ranges[1], common, slopes, intercepts, screen)
+        return cls(model, names, chosen, ranges[0], ranges[1], common, slopes, intercepts, screen)
 
     def scores(self, x: Any, strict: bool = False, link: Link = np.asarray) -> Floats | None:
         """`link` of (outputs, rows), or None if these rows need `predict`."""
+        if is_pandas_frame(x) and _holds_numbers(x, self.names):
+            x, strict = x.to_numpy(), True  # only an array's drift is left to the screen
         if type(x) is not np.ndarray or x.dtype.kind not in "iuf" or x.dtype.itemsize > 8:
             return None
         if x.shape[1:] != self.low.shape or not len(x):
@@ -137,6 +141,11 @@ class DirectScorer(Frozen, frozen=True):
     def _rows(self, index: int, x: Floats) -> Rows:
         names, weight = self.model.schema.plan.numbers, np.ones(len(x))
         return _ArrayRows(index, names, x.T[self.used], True, {}, weight, np.zeros(len(x), np.intp))
+
+
+def _holds_numbers(frame: Any, names: list[str]) -> bool:
+    named_alike = list(map(str, frame.columns.tolist())) == names
+    return named_alike and all(map(is_number_type, frame.dtypes.tolist()))
 
 
 def _each(function: Callable[[_Piece], R], pieces: list[_Piece]) -> list[R]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 IN_MEMORY = "the data"
 WEIGHTS = "(weights)"  # the column of weights that came apart from their table
+_SHORT, _WIDE = 2_000, 30  # rows and columns of a frame that is quicker copied than viewed
 
 
 class Labelled(NamedTuple):
@@ -113,7 +114,7 @@ def _matrix_source(table: Labelled, expected: Expected) -> "Source":
 def _array_source(table: Labelled) -> ArraySource:
     data, header, array = as_columns(table.data), None, None
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
-        given = list(data.items())
+        given = _named_columns(data)
         columns = [_column(str(name), column) for name, column in given]
         categories = [_is_category(column) for _, column in given]
         if len(lengths := set(map(len, columns))) > 1:
@@ -139,6 +140,30 @@ def _array_source(table: Labelled) -> ArraySource:
         header = header and [*header[:position], name, *header[position:]]
     declared = {position for position, is_one in enumerate(categories) if is_one}
     return ArraySource(IN_MEMORY, columns, header, declared, array)
+
+
+def is_pandas_frame(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame)
+
+
+def is_number_type(dtype: Any) -> bool:
+    """One of NumPy's own, which has no way but NaN to mark a gap."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
+def _named_columns(data: Any) -> list[tuple[Any, Any]]:
+    """A short frame's numbers are taken together, as pandas is slow to make each Series."""
+    if not (is_pandas_frame(data) and data.shape[0] <= _SHORT and data.shape[1] >= _WIDE):
+        return list(data.items())
+    alike, columns = dict[str, list[int]](), dict[int, Any]()
+    for place, dtype in enumerate(data.dtypes.tolist()):
+        alike.setdefault(dtype.str if is_number_type(dtype) else "", []).append(place)
+    for numbers, places in alike.items():
+        part = data.iloc[:, places]
+        taken = part.to_numpy().T if numbers else (column for _, column in part.items())
+        columns.update(zip(places, taken, strict=True))
+    return [(name, columns[place]) for place, name in enumerate(data.columns.tolist())]
 
 
 def _apart(

@@ -131,3 +131,29 @@ def test_strict_sees_a_change_that_the_screen_cannot():
     hollowed = np.where(np.abs(x - 0.5) < 0.2, 0.5, x)  # the tails stay as they were
     assert not drifts(model, hollowed)
     assert drifts(model, hollowed, strict=True) and drifts(model, pd.DataFrame(hollowed))
+
+
+@pytest.mark.parametrize("odd", [0, 1e3, np.nan])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("other", ["int32", "float32", "Int64", "category", "str"])
+def test_a_wide_frame_is_treated_as_its_columns_are(other, order, odd):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(120, 40))).add_prefix("c")
+    frame["c7"] = pd.Series(random.integers(4, size=120)).astype(other)
+    y = frame["c0"].to_numpy() + random.logistic(size=120) > 0
+    model = train(frame, y)
+    assert model.saved == train(dict(frame.items()), y).saved
+    new = frame.iloc[:, ::order].assign(c3=np.r_[odd, frame["c3"][1:]])
+    (found, notes), (expected, expected_notes) = (
+        outcome(model.predict_proba, form) for form in (new, dict(new.items()))
+    )
+    assert notes == expected_notes
+    assert_allclose(found, expected, rtol=1e-10)
+
+
+def test_a_frame_takes_the_short_cut_and_keeps_the_whole_check_of_drift():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(size=(1000, 2)), columns=["a", "b"])
+    model = train(frame, frame["a"].to_numpy() + random.normal(size=1000) > 0.5)
+    assert DirectScorer.of(model.saved).scores(frame) is not None
+    assert drifts(model, frame.mask((frame - 0.5).abs() < 0.2, 0.5))
