@@ -1,5 +1,6 @@
 """A block of parsed rows."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,8 +42,11 @@ class Rows(Frozen, frozen=True):
     def columns(self, names: tuple[str, ...]) -> Floats:
         if names == self.names[: len(names)]:
             return self.numbers[: len(names)]
-        position = {name: i for i, name in enumerate(self.names)}
-        return self.numbers[[position[name] for name in names]]
+        return self.numbers[[self._positions[name] for name in names]]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
 
     def select(self, keep: Mask) -> "Rows":
         return self if keep.all() else self.take(np.flatnonzero(keep))

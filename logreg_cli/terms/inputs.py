@@ -1,5 +1,7 @@
 """What terms read: a block's columns, with the gaps in its numbers filled."""
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 
@@ -32,6 +34,10 @@ class Filler(Frozen, frozen=True):
         fills = np.array([number.fill for number in numbers])
         return cls(tuple(number.name for number in numbers), fills[:, None], imputer)
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
     def filled(self, rows: Rows) -> Floats:
         numbers = rows.columns(self.names)
         if rows.complete:
@@ -63,8 +69,7 @@ class Inputs:
             self._filled = self._filler.filled(self.rows)
         if names == self._filler.names:
             return self._filled
-        position = {name: i for i, name in enumerate(self._filler.names)}
-        return self._filled[[position[name] for name in names]]
+        return self._filled[[self._filler.positions[name] for name in names]]
 
     def number(self, name: str) -> Floats:
         return self.numbers((name,))[0]
