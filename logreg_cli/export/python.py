@@ -44,9 +44,9 @@ def export_python(model: FittedModel) -> str:
 
 
 def _literal(value: object, margin: str = "") -> str:
-    """A line for each entry of a long dict or list. `pprint` takes five times as long."""
+    """A line for each entry of a long container. `pprint` is several times slower."""
     text, inner = repr(value), margin + "    "
-    if len(text) <= _SHORT or not isinstance(value, dict | list):
+    if len(text) <= _SHORT or not isinstance(value, dict | list | tuple):
         return text
     if isinstance(value, dict):
         entries = [f"{key!r}: {_literal(own, inner)}" for key, own in value.items()]
