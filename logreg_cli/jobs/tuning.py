@@ -50,7 +50,7 @@ def tuned(task: Task, learned: Learned, settings: Settings) -> Settings:
 
 def _folds(task: Task, settings: Settings, label: str) -> Iterator[tuple[Learned, Dataset[Rows]]]:
     """Each fold learns its own fills, levels and knots."""
-    splits = list(folds(task.table, FOLDS, settings.seed))
+    splits = list(folds(task.table, FOLDS, settings.seed, every_class=False))
     for training, held_out in track(splits, label, len(splits)):
         yield replace(task, table=training).learn(settings), held_out
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from logreg_cli.errors import DataError, count, quote, quoted
 from logreg_cli.frozen import Frozen
-from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix import Floats, Ints, Mask
 from logreg_cli.readers import cells
 from logreg_cli.table.kinds import CATEGORY
 from logreg_cli.table.levels import LEAST_ROWS
@@ -20,14 +20,22 @@ from logreg_cli.table.weights import COUNTS, WeightSums
 Assignment = Callable[[Rows, int], Floats]  # how much of each row's weight a part gets
 
 _LARGE_COUNT, _LEAST_TWINS, _COMPARED_COLUMNS = 10, 0.05, 20
+_LEAST_TO_SPLIT = 2
 _MOST_DRAWN = 10**9  # NumPy's limit for drawing without replacement
 
 
-def folds(table: Table, number: int, seed: int) -> Iterator[Split]:
-    """In time there are fewer, if the moments allow no more."""
+def folds(table: Table, number: int, seed: int, every_class: bool = True) -> Iterator[Split]:
+    """In time there are fewer, if the moments allow no more.
+
+    Without `every_class`, a class of one row is no error, and is in all training rows.
+    """
     if table.order:
         return Timeline(table, table.order).folds(number)
     assignment, sizes = _assign(table, np.full(number, 1 / number), seed)
+    if every_class or np.count_nonzero(sizes >= _LEAST_TO_SPLIT) < 2:
+        _require_splittable(table, sizes)
+    elif sizes.min() < _LEAST_TO_SPLIT:
+        assignment = partial(_of_classes, sizes >= _LEAST_TO_SPLIT, assignment)
     if sizes.sum() < number:
         raise DataError(f"{table.name} has too few rows for {number} folds. Use fewer --folds.")
     return (_split(table, assignment, fold) for fold in range(number))
@@ -37,6 +45,7 @@ def holdout(table: Table, share: float, seed: int) -> Split:
     if table.order:
         return Timeline(table, table.order).holdout(share)
     assignment, sizes = _assign(table, np.array([share, 1 - share]), seed)
+    _require_splittable(table, sizes)
     if not round(share * sizes.sum()):
         raise DataError(f"--holdout {share:g} of {count(sizes.sum(), 'row')} is none. Raise it.")
     return _split(table, assignment, 0)
@@ -84,6 +93,19 @@ def derive_seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
 
+def _require_splittable(table: Table, sizes: Ints) -> None:
+    classes = zip(table.labels.modelled, sizes, strict=True)
+    if small := [name for name, size in classes if size < _LEAST_TO_SPLIT]:
+        raise DataError(
+            f"{table.name}: the class {quoted(small)} is too small to validate, as it cannot be "
+            "in both the training and the held-out rows. Add rows of it, merge it or remove it."
+        )
+
+
+def _of_classes(chosen: Mask, assignment: Assignment, rows: Rows, part: int) -> Floats:
+    return assignment(rows, part) * chosen[rows.y]
+
+
 def _split(table: Table, assignment: Assignment, part: int) -> Split:
     training = table.rows.view(partial(_select, assignment, part, False))
     return table.with_rows(training), table.rows.view(partial(_select, assignment, part, True))
@@ -99,11 +121,6 @@ def _assign(table: Table, shares: Floats, seed: int) -> tuple[Assignment, Ints]:
     classes, counted = table.labels.modelled, divides_rows(table)
     counts = dict(table.rows.map(partial(_class_counts, len(classes), counted)))
     sizes = np.sum(list(counts.values()), axis=0)
-    if small := [name for name, size in zip(classes, sizes, strict=True) if size < 2]:
-        raise DataError(
-            f"{table.name}: the class {quoted(small)} is too small to validate, as it cannot be "
-            "in both the training and the held-out rows. Add rows of it, merge it or remove it."
-        )
     if table.roles.group:
         return _assign_groups(table, table.roles.group, shares, seed), sizes
     # Rows are lined up class by class, and within a class block by block.

@@ -58,6 +58,7 @@ class Spline(Transform, frozen=True, tag="spline"):
         end_value = c0 + width * (c1 + width * (c2 + width * c3))
         end_slope = c1 + width * (2 * c2 + 3 * width * c3)
         bends = np.column_stack([at_start[2], c2 + 3 * width * c3])
+        bends[2:, 0] = bends[:-3, 1] = 0  # exactly, or rounding would choose another basis than R's
         straight_at_ends = np.linalg.qr(bends, "complete")[0][:, 2:]
         none = np.zeros_like(c0)
         before, after = [*at_start[:2], none, none], [end_value, end_slope, none, none]

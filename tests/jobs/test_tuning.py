@@ -144,3 +144,9 @@ def test_nested_tuning_on_noise_reports_chance(penalty):
     assert result["mean_error_rate"] == pytest.approx(0.5, abs=0.11)
     assert result["mean_auc"] == pytest.approx(0.5, abs=0.13)
     assert result["mean_log_loss"] == pytest.approx(np.log(2), abs=0.05)
+
+
+def test_a_class_of_one_row_does_not_stop_tuning():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.r_[2, x[1:, 0] > 0].astype(int)
+    assert train(x, y, l2="auto").classes == ["0", "1", "2"]

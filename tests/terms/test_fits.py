@@ -12,6 +12,10 @@ from examples import people
 from scipy.interpolate import CubicSpline
 
 from logreg_cli import DataError, FitError, UsageError, inspect, load, train
+from logreg_cli.table.rows import Rows
+from logreg_cli.terms.inputs import Inputs
+from logreg_cli.terms.numbers import Numbers
+from logreg_cli.terms.spline import Spline
 
 BINOMIAL = sm.families.Binomial()
 
@@ -185,3 +189,13 @@ def test_a_cross_of_large_categories_keeps_the_pairs_that_occur_often(monkeypatc
     often = rows[(rows >= 10) & (rows > rows.iloc[min(most_weights - 2, len(rows) - 1)])]
     assert len(often) > 200
     assert {name for name in model.coefficients if ":" in name} == set(often.index)
+
+
+def test_a_splines_basis_is_rs_whatever_the_rounding():
+    """From R 4.2.2: ns(7, knots = c(3.267345, 5.99693), Boundary.knots = c(0.10578, 9.43996))."""
+    for unit in np.geomspace(1, 1e6, 19):
+        knots = tuple(unit * np.array([0.10578, 3.267345, 5.99693, 9.43996]))
+        spline = Spline(3, knots=knots, arguments=(Numbers(("x",)),))
+        rows = Rows(0, ("x",), np.array([[1], [7 * unit]]), True, {}, np.ones(1), np.zeros(1, int))
+        expected = [0.49940558514, 0.32824693093, 0.09912205036]
+        assert spline.values(Inputs(rows, None))[:, 0] == pytest.approx(expected)
