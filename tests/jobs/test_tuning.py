@@ -17,8 +17,8 @@ def dealt(monkeypatch):
     """For each fold that is made, the values of x0 in its training and its held-out rows."""
     splits = []
 
-    def watched(*arguments):
-        for training, held_out in folds(*arguments):
+    def watched(*arguments, **options):
+        for training, held_out in folds(*arguments, **options):
             parts = (
                 rows.map(lambda r: r.columns(("x0",))[0]) for rows in (training.rows, held_out)
             )
