@@ -20,7 +20,11 @@ import pandas as pd
 import logreg_cli
 from benchmarks.real_tables import DEVELOPMENT, SET_ASIDE, Source
 
-NOTICES = {"drift": re.compile("has drifted|Drift in")}
+NOTICES = {
+    "drift": re.compile("has drifted|Drift in"),
+    "leak": re.compile("all but decides"),
+    "copies": re.compile("exact copies"),
+}
 MOST_FALSE = 2  # tables
 _MOST_ROWS = 10_000
 
@@ -132,7 +136,26 @@ def _mix(split: Split, model: logreg_cli.Model, random: np.random.Generator):
     return _in_test(split, column, split.test[column].mask(changed, level))
 
 
+def _leak(split: Split, model: logreg_cli.Model, random: np.random.Generator):
+    """The label's code, with noise of deviation 0.15."""
+    classes = split.training[split.label].unique().tolist()
+
+    def leaky(rows: pd.DataFrame) -> pd.DataFrame:
+        codes = pd.Categorical(rows[split.label], classes).codes
+        return rows.assign(planted=codes + random.normal(0, 0.15, len(rows)))
+
+    return Planted(Split(leaky(split.training), leaky(split.test), split.label), "planted")
+
+
+def _copies(split: Split, model: logreg_cli.Model, random: np.random.Generator):
+    """Training rows make up about a quarter of the test rows."""
+    copied = split.training.sample(len(split.test) // 3, random_state=random)
+    return Planted(split._replace(test=pd.concat([split.test, copied])))
+
+
 FAULTS = {
+    "leak": Fault("leak", _leak),
+    "copied rows": Fault("copies", _copies),
     "new units": Fault("drift", _new_units),
     "shift": Fault("drift", _shift),
     "mostly blank": Fault("drift", _blank),

@@ -119,7 +119,7 @@ def test_a_cost_is_that_of_the_rows_as_they_are(dealt, settings):
 
 def test_a_goal_is_met_by_the_rows_that_are_held_out_if_some_never_are(dealt, monkeypatch):
     every = tuning.folds
-    monkeypatch.setattr(tuning, "folds", lambda *given: islice(every(*given), 3))
+    monkeypatch.setattr(tuning, "folds", lambda *own, **more: islice(every(*own, **more), 3))
     frame = table(160)
     cut = train(frame, threshold="recall=0.8").saved.threshold
     held = frame.x0.isin(np.concatenate([own for _, own in dealt]))
