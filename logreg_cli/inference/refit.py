@@ -16,7 +16,7 @@ from logreg_cli.solvers.linear import Cholesky
 
 _MEMORY, _MOST_STEPS = 40, 2000
 _DECREASE, _SHORTEST_STEP = 1e-4, 1e-12
-_OF_THE_RISE, _OF_THE_VALUE = 1e-8, 1e-13  # how much may be left to gain
+_OF_THE_RISE, _OF_THE_VALUE = 1e-9, 1e-13  # how much may be left to gain
 _SIDE_BY_SIDE, _HESSIAN_CELLS = 128, 2_000_000
 
 T = TypeVar("T")

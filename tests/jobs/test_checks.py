@@ -117,7 +117,10 @@ def test_the_people_of_one_count_are_no_copies():
 
 def test_copies_of_texts_and_of_sparse_rows_are_found():
     random = np.random.default_rng(0)
-    x, y = sparse.random_array((200, 300), density=0.05, rng=random).tocsr(), np.arange(200) % 2
+    x, y = (
+        sparse.random_array((200, 300), density=0.05, random_state=random).tocsr(),
+        np.arange(200) % 2,
+    )
     texts = pd.DataFrame({"t": [" ".join(f"w{i}" for i in x[[r]].indices) for r in range(200)]})
     twice = np.r_[0:200, 0:60]
     for rows, settings in [(x, {}), (texts.to_numpy(), {"terms": "words(1)", "l2": 1})]:

@@ -136,7 +136,7 @@ def test_texts_are_followed_by_their_length():
 
 @pytest.mark.parametrize(("width", "moved"), [(20, {"x3", "pairs"}), (300, {"pairs"})])
 def test_sparse_rows(width, moved):
-    x = sparse.random_array((900, width), density=0.5, rng=0).tocsr()
+    x = sparse.random_array((900, width), density=0.5, random_state=0).tocsr()
     first = train(x[:300], WHOLE.y[:300])
     train(x[300:600], WHOLE.y[300:600], resume=first).save("model.json")
     fitted = logreg_cli.load("model.json")

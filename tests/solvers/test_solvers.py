@@ -179,3 +179,8 @@ def test_a_budget_solver_reports_an_unfinished_fit(solver):
 def test_a_wild_step_is_refused_as_divergence(solver):
     with pytest.raises(FitError, match="diverged"):
         train("testSet", solver=solver, step=1e4)
+
+
+def test_a_solver_that_has_only_rounding_left_stops():
+    with pytest.raises(FitError, match=r"did not converge in \d{1,3} iterations"):
+        train(table(), solver="lbfgs", tol=0, iters=10**6)
