@@ -14,7 +14,7 @@ from logreg_cli.inference.hypotheses import Constraint, Hypothesis
 from logreg_cli.inference.refit import Refit, Search, side_by_side
 from logreg_cli.matrix import Floats
 from logreg_cli.metrics.evaluation import Z_95
-from logreg_cli.model.model import Method, Profile, TermTest
+from logreg_cli.model.model import Method, ProfileInterval, TermTest
 from logreg_cli.objective import FirthObjective, Point
 from logreg_cli.runtime.progress import track
 
@@ -37,7 +37,7 @@ def likelihood_ratio_tests(
     ]
 
 
-def profiles(optimum: Point, inverse: Floats, reporting: Reporting) -> list[Profile]:
+def profiles(optimum: Point, inverse: Floats, reporting: Reporting) -> list[ProfileInterval]:
     """For each fitted coefficient."""
 
     def searches() -> Iterator[Search[float]]:
@@ -50,7 +50,7 @@ def profiles(optimum: Point, inverse: Floats, reporting: Reporting) -> list[Prof
     found = list(track(side_by_side(optimum.objective, searches()), "Profiling", 3 * len(inverse)))
     lengths = reporting.sizes * np.linalg.norm(reporting.rows, axis=1)
     return [
-        Profile(length * low, length * high, rise)
+        ProfileInterval(length * low, length * high, rise)
         for length, low, high, rise in zip(
             lengths.tolist(), found[::3], found[1::3], found[2::3], strict=True
         )

@@ -7,7 +7,7 @@ from typing import Generic
 from logreg_cli.errors import count
 from logreg_cli.frozen import replace
 from logreg_cli.inference.intervals import Intervals
-from logreg_cli.inference.summary import about_errors
+from logreg_cli.inference.notices import about_errors
 from logreg_cli.jobs.new_data import NewRows, open_new
 from logreg_cli.jobs.oddities import Oddities
 from logreg_cli.model.model import FittedModel

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from logreg_cli.errors import UsageError
 from logreg_cli.frozen import Frozen, replace
-from logreg_cli.inference.summary import about_errors
+from logreg_cli.inference.notices import about_errors
 from logreg_cli.jobs import findings
 from logreg_cli.jobs.drift import drift_of_later, profiled
 from logreg_cli.jobs.evaluate import score_held_out, score_new

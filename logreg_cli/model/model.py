@@ -24,7 +24,7 @@ class TermTest(Struct, frozen=True):
     method: Method
 
 
-class Profile(Struct, frozen=True):
+class ProfileInterval(Struct, frozen=True):
     """A coefficient's 95% interval, and the test that it is 0, by the penalised likelihood."""
 
     low: float
@@ -59,7 +59,7 @@ class FitRecord(Struct, frozen=True):
     resumed: bool | UnsetType = UNSET
     clusters: Clusters | UnsetType = UNSET  # of robust errors
     tests: tuple[TermTest, ...] | UnsetType = UNSET  # an older file has only the errors
-    profiles: dict[str, Profile] | UnsetType = UNSET  # by coefficient, under Firth's correction
+    profiles: dict[str, ProfileInterval] | UnsetType = UNSET  # by coefficient, in Firth's fit
 
 
 class Curvature(Struct, frozen=True):

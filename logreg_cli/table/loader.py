@@ -28,7 +28,7 @@ from logreg_cli.table.tokens import Tokens
 from logreg_cli.table.weights import SAMPLING, weight_kind, with_mean_one
 
 if TYPE_CHECKING:
-    from logreg_cli.table.moments import Order
+    from logreg_cli.table.order import Order
 
 
 class Columns(msgspec.Struct, frozen=True):
@@ -131,7 +131,7 @@ def load_table(roles: Roles, needs: Needs, settings: Settings, workspace: Worksp
 
 
 def _order(column: str, shards: Shards, fixed: Plan, certain: Mapping[str, str]) -> "Order":
-    from logreg_cli.table.moments import Order
+    from logreg_cli.table.order import Order
 
     if DATE in (certain.get(column), shards.declared_kind(column)):
         return Order(column, DATE)

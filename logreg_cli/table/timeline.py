@@ -19,7 +19,7 @@ from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
 
 if TYPE_CHECKING:
-    from logreg_cli.table.moments import Order
+    from logreg_cli.table.order import Order
 
 Split = tuple[Table, Dataset[Rows]]
 
