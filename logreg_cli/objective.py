@@ -18,11 +18,11 @@ from logreg_cli.frozen import Frozen, replace
 from logreg_cli.matrix import Floats, Ints, Mask, hessians, links, pairs
 from logreg_cli.matrix.block import Block, sum_chunks
 from logreg_cli.matrix.dense import Dense
+from logreg_cli.matrix.draws import even_draws
 from logreg_cli.matrix.quadratic import Quadratic
 from logreg_cli.matrix.triangles import inverse_triangle
 from logreg_cli.runtime.dataset import Dataset, R
 
-_GOLDEN_RATIO = 0.6180339887498949
 _SMALL_BLOCK = 1000  # rows: a visit to fewer costs more than the arithmetic on them
 
 
@@ -315,6 +315,5 @@ def _with_curvature(weights: Floats, function: Callable[[Block, Floats], R], blo
 
 def _thinned(strides: Ints, block: Block) -> Block:
     stride = strides[block.y]
-    # Multiples of the golden ratio spread evenly and cannot fall in step with a periodic file.
-    rows = np.flatnonzero(np.arange(1, len(block) + 1) * _GOLDEN_RATIO % 1 * stride < 1)
+    rows = np.flatnonzero(even_draws(len(block)) * stride < 1)
     return replace(block.take(rows), weight=block.weight[rows] * stride[rows])

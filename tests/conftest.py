@@ -64,3 +64,13 @@ def small_blocks(monkeypatch):
     """Makes a small table go the way of a large one: many blocks, parsed by polars."""
     monkeypatch.setattr("logreg_cli.readers.text.PIECE_BYTES", 600)
     monkeypatch.setattr("logreg_cli.readers.text.BULK_BYTES", 0)
+
+
+@pytest.fixture
+def sheets(monkeypatch):
+    """The figures that plots would have saved."""
+    figures = []
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda figure, *_, **__: figures.append(figure)
+    )
+    return figures

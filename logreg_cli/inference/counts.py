@@ -48,7 +48,7 @@ def _sums(schema: Schema, rows: Rows) -> tuple[Floats, Floats, Floats]:
     """People by slot and class, values by slot that are neither 0 nor 1, and gaps by column."""
     inputs, classes = schema.inputs(rows), len(schema.labels.classes)
     people, others = np.zeros((schema.shape[1], classes)), np.zeros(schema.shape[1])
-    flags = {number.name for number in schema.numbers if (number.low, number.high) == (0, 1)}
+    flags = schema.flags
 
     def count(slot: int, values: Floats) -> None:
         people[slot] = np.bincount(rows.y, inputs.people * (values == 1), classes)

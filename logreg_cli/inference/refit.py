@@ -13,6 +13,7 @@ from logreg_cli.inference.hypotheses import Constraint
 from logreg_cli.matrix import Floats
 from logreg_cli.objective import FirthObjective, Objective, Point
 from logreg_cli.solvers.linear import Cholesky
+from logreg_cli.solvers.quasi_newton import Pairs, two_loops
 
 _MEMORY, _MOST_STEPS = 40, 2000
 _DECREASE, _SHORTEST_STEP = 1e-4, 1e-12
@@ -35,7 +36,7 @@ class Refit:
         columns, rows = constraint
         self._spread = inverse[:, columns] @ rows.T
         self._factor = Cholesky(rows @ self._spread[columns])
-        self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+        self._pairs: Pairs = deque(maxlen=_MEMORY)
         self.statistic = math.nan  # twice the objective's rise over the full fit's
 
     def path(self, change: Floats) -> Floats:
@@ -48,7 +49,9 @@ class Refit:
         point = yield allowed(w - self.path(rows @ w[columns])) if start is None else start
         for _ in range(_MOST_STEPS):
             # Slopes along the held values play no part, and after a wild value could swamp others.
-            direction = -allowed(self._solved(allowed(point.gradient)))
+            direction = -allowed(
+                two_loops(self._pairs, allowed(point.gradient), self._projected_inverse)
+            )
             slope = float(point.gradient @ direction)
             self.statistic = max(0.0, 2 * float(point.value - self.optimum.value) + slope)
             enough = _OF_THE_RISE * self.statistic + _OF_THE_VALUE * abs(point.value)
@@ -63,15 +66,8 @@ class Refit:
             "For Wald's tests, train with --se robust."
         )
 
-    def _solved(self, gradient: Floats) -> Floats:
-        shares = []
-        for step, change, curvature in reversed(self._pairs):
-            shares.append(step @ gradient / curvature)
-            gradient = gradient - shares[-1] * change
-        solved = self._inverse @ gradient - self.path(gradient @ self._spread)
-        for (step, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
-            solved += (share - change @ solved / curvature) * step
-        return solved
+    def _projected_inverse(self, gradient: Floats) -> Floats:
+        return self._inverse @ gradient - self.path(gradient @ self._spread)
 
 
 def _lower(point: Point, direction: Floats, slope: float) -> Search[Point | None]:

@@ -12,13 +12,13 @@ from logreg_cli.jobs.evaluate import score_held_out
 from logreg_cli.jobs.excerpt import Excerpt, cells_of
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats, Ints, Mask
+from logreg_cli.matrix.draws import mixed, uniform_draws
 from logreg_cli.metrics.measures import METRICS, Value, mean
 from logreg_cli.metrics.outcomes import Outcomes
 from logreg_cli.model.scoring import Scorer
 from logreg_cli.options.settings import Settings
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
-from logreg_cli.table.draws import mixed, uniform_draws
 from logreg_cli.table.loader import Table
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.splits import divides_rows

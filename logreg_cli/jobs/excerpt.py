@@ -8,11 +8,11 @@ import numpy as np
 
 from logreg_cli.jobs.preparation import Learned
 from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix.draws import uniform_draws
 from logreg_cli.readers.cells import fold, is_null
 from logreg_cli.readers.piece import Plan
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.deciles import Quantiles
-from logreg_cli.table.draws import uniform_draws
 from logreg_cli.table.rows import Rows
 
 _MOST_PER_CLASS, _LEAST_PER_CLASS = 1000, 20

@@ -5,7 +5,7 @@ import numpy as np
 from logreg_cli.errors import quote, quoted
 from logreg_cli.jobs.excerpt import Excerpt
 from logreg_cli.matrix import Floats, Ints
-from logreg_cli.table.draws import GOLDEN
+from logreg_cli.matrix.draws import even_draws
 from logreg_cli.table.levels import LEAST_ROWS, MANY
 
 # Honest columns stay below this: iris's petal width reaches 0.96, and wdbc's best one 0.92.
@@ -44,8 +44,8 @@ def _candidates(excerpt: Excerpt) -> list[int]:
     y, weight = excerpt.y, excerpt.weight
     # Light rows are thinned out, as two people must not break the run of five hundred.
     usual = np.bincount(y, weight * weight)[y] / np.bincount(y, weight)[y]
-    # The golden ratio scatters the rows, so that a file sorted by label shows no runs among ties.
-    draws = np.arange(1, 1 + len(y)) * GOLDEN % 1
+    # The rows are scattered, so that a file sorted by label shows no runs among ties.
+    draws = even_draws(len(y))
     scattered = np.argsort(draws)
     scattered = scattered[(draws * usual < weight)[scattered]]
     labels = y[scattered][np.argsort(excerpt.values[:, scattered], axis=1)]

@@ -124,6 +124,10 @@ class FittedModel(Struct, frozen=True, dict=True):
         return Scorer(self.schema, self.weights, cut)
 
     @property
+    def imputation(self) -> str:
+        return str(self.settings.get("impute", "constant" if "fill" in self.settings else "mean"))
+
+    @property
     def caveats(self) -> list[str]:
         """What whoever reads its probabilities must know."""
         if not self.settings.get("class_weight"):

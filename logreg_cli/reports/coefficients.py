@@ -66,10 +66,9 @@ def strongest(lines: list[Line], number: int) -> list[Line]:
 
 def read_per_sd(schema: Schema) -> set[str]:
     """The coefficients whose value can move by one SD by itself: a power's or a level's cannot."""
-    flags = {number.name for number in schema.numbers if (number.low, number.high) == (0, 1)}
     names: set[str] = set()
     for term, span in zip(schema.terms, schema.spans, strict=True):
         is_number = isinstance(term, Numeric) and not isinstance(term, Indicators)
         if term.bags or (is_number and not term.arguments):
             names.update(schema.slots.names[span])
-    return names - flags
+    return names - schema.flags

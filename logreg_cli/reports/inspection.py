@@ -146,6 +146,5 @@ def _filled_facts(model: FittedModel, result: Summary) -> list[tuple[str, str]]:
     if not filled:
         return []
     gaps = [name if gaps is None else f"{name} ({gaps:,})" for name, gaps in filled.items()]
-    method = model.settings.get("impute", "constant" if "fill" in model.settings else "mean")
     unknown = "; for how many values, give DATA" if None in filled.values() else ""
-    return [("Filled", f"{listing(gaps, _TOP)}, by {method}{unknown}")]
+    return [("Filled", f"{listing(gaps, _TOP)}, by {model.imputation}{unknown}")]

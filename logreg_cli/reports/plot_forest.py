@@ -53,7 +53,7 @@ def plot_forest(model: FittedModel, result: Summary, path: str) -> None:
 
 def _measured(schema: Schema) -> set[str]:
     """The coefficients that depend on a column's units, a slope for one level among them."""
-    flags = {number.name for number in schema.numbers if (number.low, number.high) == (0, 1)}
+    flags = schema.flags
     names: set[str] = set()
     for term, span in zip(schema.terms, schema.spans, strict=True):
         if isinstance(term, Categorical):

@@ -158,7 +158,6 @@ def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
     schema = model.schema
     gaps = [f"{number.name} ({number.missing:,})" for number in schema.numbers if number.missing]
     settings = model.settings
-    method = settings.get("impute", "constant" if "fill" in settings else "mean")
     lists: dict[str, list[str]] = {title: [] for title in _TITLES.values()}
     for number in schema.numbers:
         unit = number.notation.unit
@@ -183,7 +182,7 @@ def _column_facts(model: FittedModel) -> list[tuple[str, str]]:
         lists["Terms"] = []
     facts = [(title, on_one_line(names)) for title, names in lists.items() if names]
     if gaps:
-        facts.append(("Filled", f"{on_one_line(gaps, FACT_WIDTH - 13)}, by {method}"))
+        facts.append(("Filled", f"{on_one_line(gaps, FACT_WIDTH - 13)}, by {model.imputation}"))
     return facts + left_out_facts(schema.columns.left_out) + column_weight_facts(schema.columns)
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from logreg_cli.solvers.line_search import search
 from logreg_cli.solvers.loop import Iterate, Iterates, Preconditioner, Run
 
 _PAIRS = 20
+
+Pairs = deque[tuple[Floats, Floats, float]]  # a step, the change in the gradient, and their product
 
 
 def dfp(objective: Objective, start: Iterate, run: Run) -> Iterates:
@@ -46,10 +49,10 @@ def preconditioned_lbfgs(
 
     With an L1 term it is OWL-QN (Andrew and Gao 2007): a weight that would cross zero stops there.
     """
-    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_PAIRS)
+    pairs: Pairs = deque(maxlen=_PAIRS)
     while True:
         slopes = objective.steepest(point)
-        direction = -_two_loops(pairs, slopes, precondition)
+        direction = -two_loops(pairs, slopes, partial(_rescaled, pairs, precondition))
         if objective.l1:
             following = _search_orthant(objective, point, slopes, direction)
         else:
@@ -68,19 +71,24 @@ def preconditioned_lbfgs(
         yield point
 
 
-def _two_loops(
-    pairs: deque[tuple[Floats, Floats, float]], gradient: Floats, precondition: Preconditioner
-) -> Floats:
+def two_loops(pairs: Pairs, gradient: Floats, inverse: Preconditioner) -> Floats:
+    """The gradient times the inverse Hessian that the pairs make of a first one."""
     shares, vector = [], gradient.copy()
     for moved, turned, curvature in reversed(pairs):
         shares.append(moved @ vector / curvature)
         vector -= shares[-1] * turned
+    vector = inverse(vector)
+    for (moved, turned, curvature), share in zip(pairs, reversed(shares), strict=True):
+        vector += (share - turned @ vector / curvature) * moved
+    return vector
+
+
+def _rescaled(pairs: Pairs, precondition: Preconditioner, vector: Floats) -> Floats:
+    """To the curvature along the last step."""
     vector = precondition(vector)
     if pairs:
         _, turned, curvature = pairs[-1]
         vector *= curvature / (turned @ precondition(turned))
-    for (moved, turned, curvature), share in zip(pairs, reversed(shares), strict=True):
-        vector += (share - turned @ vector / curvature) * moved
     return vector
 
 

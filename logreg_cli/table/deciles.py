@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg_cli.matrix import Floats, Ints
-from logreg_cli.table.draws import GOLDEN
+from logreg_cli.matrix.draws import GOLDEN
 
 EDGES = 9
 BINS = EDGES + 2  # the last is for missing values
@@ -16,7 +16,7 @@ _STEPS = np.arange(1, EDGES + 1)
 
 
 class Quantiles(NamedTuple):
-    """Each column's values in its own order, so that they no longer form rows."""
+    """Each column's values in its own order, so that they form no rows."""
 
     values: Floats  # (columns, points)
     weight: Floats  # what each point stands for

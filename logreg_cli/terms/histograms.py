@@ -9,10 +9,10 @@ import numpy as np
 
 from logreg_cli.frozen import Frozen
 from logreg_cli.matrix import Floats, Ints
+from logreg_cli.matrix.draws import uniform_draws
 from logreg_cli.readers.cells import DATE
 from logreg_cli.runtime.dataset import Dataset
 from logreg_cli.table.deciles import BINS, Quantiles, bins_of, deciles
-from logreg_cli.table.draws import uniform_draws
 from logreg_cli.table.rows import Rows
 from logreg_cli.table.weights import COUNTS
 from logreg_cli.terms.profile import Histograms, Profile, Shares, cell_starts, deflated

@@ -115,6 +115,11 @@ class Schema(Struct, frozen=True, dict=True):
         return low - width, high + width
 
     @property
+    def flags(self) -> set[str]:
+        """The number columns that run from 0 to 1."""
+        return {number.name for number in self.numbers if (number.low, number.high) == (0, 1)}
+
+    @property
     def labels_of_terms(self) -> list[str]:
         """As `--terms` takes them."""
         return [label for term in self.terms for label in term.labels]

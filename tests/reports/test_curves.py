@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from matplotlib.contour import ContourSet
-from matplotlib.figure import Figure
 
 import logreg_cli
 from logreg_cli.reports.plot_boundary import plot_boundary
@@ -17,17 +16,10 @@ from logreg_cli.reports.plot_terms import plot_terms
 
 
 @pytest.fixture
-def saved(monkeypatch):
-    figures = []
-    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
-    return figures
-
-
-@pytest.fixture
-def panels(saved):
+def panels(sheets):
     def draw(model):
         plot_terms(model.saved, logreg_cli.inspect(model)["importance"], "terms.png")
-        return {axes.get_title().split("\n")[0]: axes for axes in saved[-1].axes}
+        return {axes.get_title().split("\n")[0]: axes for axes in sheets[-1].axes}
 
     return draw
 
@@ -101,9 +93,9 @@ def test_a_planted_pair_comes_first_as_a_heat_map(panels, table):
     assert np.sign(corners).tolist() == [[1, -1], [-1, 1]]
 
 
-def test_the_boundary_of_chosen_terms_is_curved(saved, table):
+def test_the_boundary_of_chosen_terms_is_curved(sheets, table):
     plot_boundary(logreg_cli.train(table, terms="auto").saved, None, None, None, "boundary.png")
-    (contour,) = (part for part in saved[0].axes[0].collections if isinstance(part, ContourSet))
+    (contour,) = (part for part in sheets[0].axes[0].collections if isinstance(part, ContourSet))
     line = pd.DataFrame(contour.get_paths()[0].vertices, columns=["x", "z"]).sort_values("x")
     assert np.interp([-1.5, 0, 1.5], line.x, line.z) == pytest.approx([1.25, -1, 1.25], abs=0.5)
 
@@ -145,7 +137,7 @@ def test_train_lists_terms_and_inspect_cuts_only_the_table(logreg, table):
     logreg("inspect", "t.model.json", "--top", "0", code=2)
 
 
-def test_many_words_are_cut_short_and_drawn_per_sd(logreg, saved):
+def test_many_words_are_cut_short_and_drawn_per_sd(logreg, sheets):
     words = np.random.default_rng(0).integers(0, 300, (600, 8))
     notes = [" ".join(f"w{word}" for word in own) for own in words]
     table = pd.DataFrame({"note": notes, "y": (words < 20).any(axis=1)})
@@ -157,4 +149,4 @@ def test_many_words_are_cut_short_and_drawn_per_sd(logreg, saved):
     result = logreg_cli.inspect(model)
     plot_forest(model.saved, result, "forest.png")
     most = max(term["odds_ratio_per_sd"] or 0 for term in result["terms"])
-    assert max(max(line.get_xdata()) for line in saved[0].axes[0].lines) == pytest.approx(most)
+    assert max(max(line.get_xdata()) for line in sheets[0].axes[0].lines) == pytest.approx(most)

@@ -5,18 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from matplotlib.contour import ContourSet
-from matplotlib.figure import Figure
 
 import logreg_cli
 from logreg_cli.reports.plot_boundary import plot_boundary
 from logreg_cli.reports.plot_forest import plot_forest
-
-
-@pytest.fixture
-def saved(monkeypatch):
-    figures = []
-    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
-    return figures
 
 
 @pytest.fixture
@@ -35,26 +27,26 @@ def table():
         ("spline(x, 2)", "cr(x, knots=[table.x.median()], constraints='center')"),
     ],
 )
-def test_the_boundary_is_curved(saved, table, terms, curve):
+def test_the_boundary_is_curved(sheets, table, terms, curve):
     model = logreg_cli.train(table, ignore="g", terms=terms, l2=0)
     plot_boundary(model.saved, None, "x", "z", "boundary.png")
-    (contour,) = (part for part in saved[0].axes[0].collections if isinstance(part, ContourSet))
+    (contour,) = (part for part in sheets[0].axes[0].collections if isinstance(part, ContourSet))
     line = pd.DataFrame(contour.get_paths()[0].vertices, columns=["x", "z"]).sort_values("x")
     expected = smf.logit(f"y ~ {curve} + z", table).fit(disp=False)
     np.testing.assert_allclose(expected.predict(line), 0.5, atol=1e-3)
     assert np.interp([-1.5, 0, 1.5], line.x, line.z) == pytest.approx([1.25, -1, 1.25], abs=0.5)
 
 
-def test_the_forest_of_a_slope_by_level_does_not_depend_on_units(saved, table):
+def test_the_forest_of_a_slope_by_level_does_not_depend_on_units(sheets, table):
     for unit in (1, 1000):
         scaled = table.assign(z=table.z * unit)
         model = logreg_cli.train(scaled, terms="g*z, cut(x, 0)*g", l2=0)
         plot_forest(model.saved, logreg_cli.inspect(model), "forest.png")
     small, large = (
-        np.concatenate([line.get_xdata() for line in figure.axes[0].lines]) for figure in saved
+        np.concatenate([line.get_xdata() for line in figure.axes[0].lines]) for figure in sheets
     )
     assert large == pytest.approx(small)
-    names = [name.get_text() for name in saved[0].axes[0].get_yticklabels()]
+    names = [name.get_text() for name in sheets[0].axes[0].get_yticklabels()]
     assert [name for name in names if "per SD" in name] == ["z (per SD)", "g=b:z (per SD)"]
 
 

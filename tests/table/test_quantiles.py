@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from logreg_cli.matrix.draws import uniform_draws
 from logreg_cli.table.deciles import Quantiles, deciles
-from logreg_cli.table.draws import uniform_draws
 
 
 @given(st.integers(0, 99), st.integers(1, 40), st.booleans())

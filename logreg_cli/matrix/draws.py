@@ -1,4 +1,4 @@
-"""Seeded random shares from a hash, as importing NumPy's generators takes 10 ms."""
+"""Shares by which to draw rows, made here as importing NumPy's generators takes 10 ms."""
 
 import numpy as np
 
@@ -12,6 +12,11 @@ def uniform_draws(seed: int, size: int) -> Floats:
     """From 0 to just under 1, by SplitMix64. Each seed has its own stretch of the sequence."""
     first = 1 + (seed << 32)
     return (mixed(np.arange(first, first + size, dtype=np.uint64) * _GAMMA) >> 11) * 2.0**-53
+
+
+def even_draws(size: int) -> Floats:
+    """From 0 to just under 1. They cannot fall in step with a periodic file."""
+    return np.arange(1, size + 1, dtype=np.float64) * GOLDEN % 1
 
 
 def mixed(bits: np.ndarray) -> np.ndarray:
